@@ -1,0 +1,1 @@
+"""Metrics, TREC files, experiments and reports."""

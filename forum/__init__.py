@@ -1,0 +1,1 @@
+"""Posts, threads, text analysis, the archive and its importers."""

@@ -1,0 +1,19 @@
+"""What an importer hands to the archive."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from forum.post import Post
+
+
+@dataclass(slots=True)
+class Source:
+    """`posts` is a stream, read once. `left_out` and `withdrawn` are complete only when it is exhausted."""
+
+    name: str  # for messages: a path, or an address without its password
+    platform: str  # "phpbb", "discourse", "mail", "posts", ...
+    whole_site: bool  # stored posts that are missing here were deleted at the source
+    posts: Iterable[Post] = ()  # only what a logged-out visitor can read; ids without the --site prefix
+    left_out: Counter[str] = field(default_factory=Counter)  # posts by reason, such as "private forum"
+    withdrawn: list[str] = field(default_factory=list)  # ids that a partial source shows as deleted or hidden

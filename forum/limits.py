@@ -1,0 +1,9 @@
+"""Input past these limits is refused. Each lies well above what real forums hold."""
+
+MAX_POST_CHARACTERS = 10_000_000
+MAX_THREAD_POSTS = 100_000
+MAX_QUOTE_NESTING = 200
+MAX_EXPANSION_RATIO = 2_000  # decompressed bytes for each compressed byte
+MAX_QUERY_CHARACTERS = 2_000
+MAX_QUESTION_CHARACTERS = 20_000
+MAX_RESULTS = 1_000  # paging ends here

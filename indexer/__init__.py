@@ -1,0 +1,1 @@
+"""Smoothed language models as term weights, and the engines that hold them."""

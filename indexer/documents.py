@@ -1,0 +1,33 @@
+"""All that pages show of a thread. Both engines store it, so serving needs no archive."""
+
+import msgspec
+
+
+class PostDocument(msgspec.Struct, kw_only=True, gc=False):
+    post_id: str
+    parent_id: str | None
+    link: str | None  # "stored", "cited" or "inferred"; None for the root
+    confidence: float | None
+    link_reason: str
+    answer_rank: int | None  # 1 for the likeliest answer; None for the root
+    answer_probability: float
+    answer_reason: str
+    confirmed_by: str | None
+    accepted: bool
+    author: str | None
+    by_asker: bool
+    created_at: str | None
+    url: str | None
+    body: str
+    line_kinds: str  # a digit for each line of the body: see forum.lines
+    linked_threads: list[str]  # other threads of the archive that the post links to
+
+
+class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
+    thread_id: str
+    title: str  # for an untitled thread, how its first post begins
+    forum: str | None
+    site: str | None
+    state: str  # one of qa.verdicts.STATE_NAMES
+    answer_id: str | None  # the answer good enough to show
+    posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child

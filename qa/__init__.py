@@ -1,0 +1,1 @@
+"""Which threads ask, and which posts answer."""

@@ -1,0 +1,1 @@
+"""Reply trees: who replied to whom."""

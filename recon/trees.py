@@ -1,0 +1,17 @@
+"""The reply trees of a batch."""
+
+from dataclasses import dataclass
+
+from forum.compiled import Bytes, Float32s, Int32s
+
+NO_PARENT = -1
+STORED, CITED, INFERRED = range(3)
+LINK_NAMES = ("stored", "cited", "inferred")
+
+
+@dataclass(slots=True)
+class Trees:
+    parents: Int32s  # [posts] an earlier post of the same thread; NO_PARENT for a root
+    links: Bytes  # [posts] STORED, CITED or INFERRED
+    confidences: Float32s  # [posts] the probability that the parent is right
+    reasons: list[str]  # [posts] such as "quotes this post"; empty for a root

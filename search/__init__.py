@@ -1,0 +1,1 @@
+"""Query language, ranking, snippets and the web site."""

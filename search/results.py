@@ -1,0 +1,98 @@
+"""The documents that pages, the API and --json are all made from."""
+
+import msgspec
+
+Span = tuple[int, int]  # character offsets, the end excluded
+
+
+class Hit(msgspec.Struct, kw_only=True):
+    """A thread with its best post, or a post. Author, date and url are the post's."""
+
+    thread_id: str
+    post_id: str
+    title: str
+    author: str | None
+    created_at: str | None
+    url: str | None
+    snippet: str  # plain text, the post's own words
+    score: float
+    highlights: list[Span] = []  # in `snippet`
+    title_highlights: list[Span] = []
+    forum: str | None = None
+    state: str = "discussion"  # one of qa.verdicts.STATE_NAMES
+    posts: int = 1  # the thread's size
+    missing: list[str] = []  # query words that the thread lacks, which make it a partial match
+    explanation: dict[str, float] | None = None  # each feature's share of the score, on request
+
+
+class Excerpt(msgspec.Struct, kw_only=True):
+    post_id: str
+    author: str | None
+    text: str
+
+
+class Answer(Hit, kw_only=True):
+    """A post that answers its thread's question."""
+
+    accepted: bool  # marked by the source, rather than our guess
+    probability: float
+    reason: str
+    question: Excerpt
+    path: list[Excerpt] = []  # the replies that lead from the question to the answer, both excluded
+    confirmed_by: Excerpt | None = None
+    linked_from: str | None = None  # the thread whose best reply pointed here
+
+
+class Facets(msgspec.Struct, kw_only=True):
+    """Counts of the threads that hold all the plain words."""
+
+    forums: dict[str, int] = {}
+    years: dict[str, int] = {}
+    states: dict[str, int] = {}
+
+
+class Results(msgspec.Struct, kw_only=True):
+    total: int  # matches that hold all the plain words
+    hits: list[Hit]
+    more: bool = False  # whether a further page exists
+    partial: bool = False  # whether some of these hits lack a word
+    facets: Facets = msgspec.field(default_factory=Facets)
+    answer: Answer | None = None  # only when we are confident
+    did_you_mean: str | None = None  # the whole query, respelt
+    notes: list[str] = []  # such as a filter that was not understood and was searched as words
+
+
+class Answers(msgspec.Struct, kw_only=True):
+    total: int
+    hits: list[Answer]
+    message: str | None = None  # set when nothing good was found
+
+
+class ThreadSummary(msgspec.Struct, kw_only=True):
+    thread_id: str
+    title: str
+    author: str | None
+    created_at: str | None
+    forum: str | None
+    state: str
+    posts: int
+
+
+class OpenQuestion(ThreadSummary, kw_only=True):
+    text: str  # how the question begins
+    url: str | None
+    likely_answers: list[Answer]
+
+
+class OpenQuestions(msgspec.Struct, kw_only=True):
+    total: int
+    questions: list[OpenQuestion]
+    more: bool
+
+
+class Overview(msgspec.Struct, kw_only=True):
+    threads: int
+    posts: int
+    engine: str
+    facets: Facets
+    recently_solved: list[ThreadSummary]

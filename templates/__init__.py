@@ -1,0 +1,1 @@
+"""Jinja2 pages, styles and scripts."""

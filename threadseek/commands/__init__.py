@@ -1,0 +1,1 @@
+"""Subcommands. Each imports its stage when run, so that --help is instant."""
