@@ -1,0 +1,148 @@
+"""HTML to text. Discourse's quotations cite "TOPIC/NUMBER", which its importer turns into a post id."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from forum.importers.markup.text import LimitError, Text, TextWriter, check_size
+
+# The HTML5 algorithm searches the open elements at each tag, so depth costs quadratic time.
+_MAX_OPEN_ELEMENTS = 1_000
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
+_NEEDS_NO_END_TAG = frozenset({"br", "hr", "img", "input", "wbr", "p", "li", "dd", "dt", "td", "th", "tr"})
+
+_UNSEEN = frozenset({"script", "style", "template", "svg", "noscript", "title", "button", "iframe"})
+_UNSEEN_CLASSES = frozenset({"lightbox", "hidden", "footnote-backref", "poll-info"})
+_PARAGRAPHS = frozenset({"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "hr", "details", "figure"})
+_LINES = frozenset({"div", "ul", "ol", "dl", "dt", "dd", "tr", "summary", "section", "article", "header"})
+_SPACE = re.compile(r"[ \t\r\n\f]{2,}|[\t\r\n\f]")
+
+Step = LexborNode | Callable[[], None]
+
+
+def html_to_text(html: str, base_url: str = "") -> Text:
+    """`base_url` completes relative links."""
+    check_size(len(html))
+    _check_depth(html)
+    return _Converter(base_url).convert(html)
+
+
+def _check_depth(html: str) -> None:
+    if html.count("<") <= _MAX_OPEN_ELEMENTS:
+        return
+    unclosed: Counter[str] = Counter()
+    depth = 0
+    for tag in _TAG.finditer(html):
+        name = tag[2].lower()
+        if name in _NEEDS_NO_END_TAG or (tag[1] and not unclosed[name]):
+            continue
+        step = -1 if tag[1] else 1
+        unclosed[name] += step
+        depth += step
+        if depth > _MAX_OPEN_ELEMENTS:
+            raise LimitError(f"HTML elements nested more than {_MAX_OPEN_ELEMENTS:,} deep")
+
+
+class _Converter:
+    def __init__(self, base_url: str) -> None:
+        self._base_url = base_url
+        self._writer = TextWriter()
+        self._after_bullet = False
+
+    def convert(self, html: str) -> Text:
+        body = LexborHTMLParser("<body>" + html).body
+        steps: list[Step] = [body] if body else []
+        while steps:
+            step = steps.pop()
+            if not isinstance(step, LexborNode):
+                step()
+            elif step.tag == "-text":
+                self._words(step.text_content or "")
+            else:
+                steps.extend(reversed(self._enter(step)))
+        return self._writer.finish()
+
+    def _enter(self, node: LexborNode) -> list[Step]:
+        """Write what opens the element, and return what follows: its children, then what closes it."""
+        writer, tag = self._writer, node.tag or "-"
+        if tag in _UNSEEN or tag.startswith("-"):
+            return []
+        attributes = node.attributes
+        classes = (attributes.get("class") or "").split()
+        if "hidden" in attributes or not _UNSEEN_CLASSES.isdisjoint(classes):
+            return []
+        children: list[Step] = list(node.iter(include_text=True))
+        if tag in _PARAGRAPHS:
+            self._end_paragraph()
+            return [*children, self._end_paragraph]
+        if tag in _LINES:
+            writer.end_line()
+            return [*children, writer.end_line]
+        match tag:
+            case "a" if not any(name.startswith(("mention", "hashtag")) for name in classes):
+                writer.open_link(self._address(attributes.get("href")))
+                return [*children, writer.close_link]
+            case "br":
+                writer.write("\n")
+            case "li":
+                writer.end_line()
+                writer.write("- ")
+                self._after_bullet = True
+                return [*children, writer.end_line]
+            case "td" | "th" if not writer.at_line_start:
+                writer.write(" | ")
+            case "img" if "emoji" in classes:
+                self._words(attributes.get("alt") or "")
+            case "pre":
+                for line_break in node.css("br"):
+                    line_break.replace_with("\n")
+                writer.code(node.text())
+                return []
+            case "blockquote":
+                writer.open_quote()
+                return [*children, writer.close_quote]
+            case "aside" if "onebox" in classes:  # a preview of another page, not the author's words
+                link = node.css_first("a[href]")
+                address = attributes.get("data-onebox-src") or (link.attributes["href"] if link else "")
+                writer.end_line()
+                writer.write(self._address(address) + "\n")
+                return []
+            case "aside" if "quote" in classes:
+                return self._enter_discourse_quote(node)
+        return children
+
+    def _enter_discourse_quote(self, aside: LexborNode) -> list[Step]:
+        writer, attributes = self._writer, aside.attributes
+        parts = {child.tag: child for child in aside.iter()}
+        title, quoted = parts.get("div"), parts.get("blockquote")
+        author = attributes.get("data-username")
+        if link := title.css_first("a[href]") if title else None:  # to the other topic that is quoted
+            writer.end_line()
+            writer.write(f"{link.text().strip()} ({self._address(link.attributes['href'])})")
+        elif title and not author:
+            author = title.text().strip().removesuffix(":")
+        topic, number = attributes.get("data-topic"), attributes.get("data-post")
+        writer.open_quote(author, f"{topic}/{number}" if topic and number else None)
+        return [*(quoted.iter(include_text=True) if quoted else ()), writer.close_quote]
+
+    def _words(self, text: str) -> None:
+        text = _SPACE.sub(" ", text)
+        if self._after_bullet or self._writer.at_line_start:
+            text = text.lstrip(" ")
+        if text:
+            self._writer.write(text)
+            self._after_bullet = False
+
+    def _end_paragraph(self) -> None:
+        if not self._after_bullet:
+            self._writer.write("\n\n")
+
+    def _address(self, href: str | None) -> str:
+        if href and not href.lstrip().lower().startswith(("#", "javascript:", "data:")):
+            with suppress(ValueError):
+                return urljoin(self._base_url, href)
+        return ""

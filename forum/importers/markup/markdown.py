@@ -1,0 +1,25 @@
+"""Markdown to text, by way of HTML."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+from forum.importers.markup.html import html_to_text
+from forum.importers.markup.text import Text, TextWriter, check_size
+from forum.limits import MAX_QUOTE_NESTING
+
+# Forums keep a typed line break, and show List<String> as typed. The parser drops what lies past its own
+# nesting limit without a word, so that limit is set just past ours.
+_MARKDOWN = MarkdownIt(
+    "commonmark", {"html": False, "breaks": True, "maxNesting": MAX_QUOTE_NESTING + 2}
+).enable(["table", "strikethrough"])
+_MAY_BE_MARKUP = re.compile(r"[\\`*_\[<>&#|~\t\r\0]|  |^[-+= ]|^\d+[.)]", re.MULTILINE)
+
+
+def markdown_to_text(markdown: str) -> Text:
+    check_size(len(markdown))
+    if _MAY_BE_MARKUP.search(markdown):
+        return html_to_text(_MARKDOWN.render(markdown))
+    writer = TextWriter()  # most comments are plain prose, and the parser is slow
+    writer.write(markdown)
+    return writer.finish()
