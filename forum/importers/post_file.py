@@ -1,0 +1,194 @@
+"""The post format: JSON Lines or CSV, a post a row."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from forum.errors import InputError
+from forum.importers.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
+from forum.importers.rows import Row, read_rows
+from forum.importers.source import Source
+from forum.limits import MAX_POST_CHARACTERS
+from forum.post import Post
+from forum.settings import ImportSettings, Settings
+
+REQUIRED = ("thread_id", "post_id", "body")
+COLUMNS = frozenset(Post.__struct_fields__) - {"extra"}
+PLAIN_COLUMNS = COLUMNS - {"site"}
+COLUMN_BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
+
+NOTHING = {
+    "",
+    "null",
+    "\\n",
+    "nan",
+    "none",
+    "n/a",
+    "#n/a",
+    "na",
+    "nat",
+    "-",
+}  # how exports spell an empty cell
+TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja"], True),
+    **dict.fromkeys(
+        ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "nein", *NOTHING], False
+    ),
+}
+WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
+ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
+CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+MAX_ID_CHARACTERS = 1000
+
+DEFAULT_SETTINGS = ImportSettings()
+
+
+def read(location: str, settings: Settings, format: str | None = None) -> Source:
+    return Source(location, "posts", whole_site=False, posts=read_posts(Path(location), settings.importing))
+
+
+def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Iterator[Post]:
+    """Stream a file's posts. A bad row is an InputError that names its line."""
+    order: str = settings.date_order
+    for number, row in read_rows(path, settings.encoding, REQUIRED, _column):
+        try:
+            try:
+                post = _clean_post(row) or _tidied_post(row, order)
+            except AmbiguousDateError:
+                order = _order_of_file(path, settings)
+                post = _tidied_post(row, order)
+        except ValueError as error:
+            raise InputError(path, str(error), number) from error
+        if len(post.body) > MAX_POST_CHARACTERS:
+            raise InputError(
+                path, f"the body is over the limit of {MAX_POST_CHARACTERS:,} characters", number
+            )
+        yield post
+
+
+def _clean_post(row: Row) -> Post | None:
+    """The short way, for a row that needs no tidying."""
+    if not row.keys() <= PLAIN_COLUMNS:
+        return None
+    try:
+        post = msgspec.convert(row, Post)
+        if post.created_at is not None:
+            if not ISO_DATE.fullmatch(post.created_at):
+                return None
+            datetime.fromisoformat(post.created_at)
+    except ValueError:
+        return None
+    clean = CLEAN_ID.fullmatch
+    if not (clean(post.thread_id) and clean(post.post_id)) or "" in row.values():
+        return None
+    if post.parent_id is not None and (post.parent_id.lower() in NOTHING or not clean(post.parent_id)):
+        return None
+    return post
+
+
+def _tidied_post(row: Row, date_order: str) -> Post:
+    known: Row = {}
+    extra: Row = {}
+    for key, value in row.items():
+        column = _column(key)
+        if column in COLUMNS and (key == column or column not in row) and column not in known:
+            known[column] = value
+        elif value != "":
+            extra[key] = value
+    if missing := [column for column in REQUIRED if column not in known]:
+        raise ValueError(f"the row has no {' or '.join(missing)}")
+    ids = {column: _id(column, known.get(column)) for column in ("thread_id", "post_id", "parent_id")}
+    # A table library writes whole numbers as 12.0, but "12.0" and "12.1" may also be a thread's two posts.
+    if ids["post_id"].isdigit() or WHOLE_FLOAT.fullmatch(ids["thread_id"]):
+        ids = {
+            column: match[1] if (match := WHOLE_FLOAT.fullmatch(id_)) else id_ for column, id_ in ids.items()
+        }
+    if empty := [column for column in REQUIRED[:2] if not ids[column]]:
+        raise ValueError(f"{empty[0]} is empty")
+    texts = {
+        column: _text(column, known.get(column))
+        for column in ("body", "title", "author_id", "author_name", "forum", "url", "site")
+    }
+    site = texts.pop("site")
+    if site and not ids["post_id"].startswith(f"{site}:"):  # the file's own column, not that of an export
+        site, extra["site"] = "", known["site"]
+    return Post(
+        thread_id=ids["thread_id"],
+        post_id=ids["post_id"],
+        body=texts["body"],
+        title=texts["title"] or None,
+        author_id=texts["author_id"] or None,
+        author_name=texts["author_name"] or None,
+        created_at=_date(known.get("created_at"), date_order),
+        parent_id=None if ids["parent_id"].lower() in NOTHING else ids["parent_id"],
+        accepted=_truth(known.get("accepted")),
+        forum=texts["forum"] or None,
+        url=texts["url"] or None,
+        cites=_cites(known.get("cites")),
+        site=site or None,
+        extra=extra or None,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _column(name: str) -> str:
+    """ "Thread ID" and "threadId" are thread_id."""
+    return COLUMN_BY_LETTERS.get(re.sub(r"[\s_\ufeff-]", "", name).lower(), name)
+
+
+def _text(column: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict):
+        raise ValueError(
+            f"{column} must be text, not a JSON {'array' if isinstance(value, list) else 'object'}"
+        )
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _id(column: str, value: Any) -> str:
+    text = _text(column, value).strip()
+    if ROUNDED_NUMBER.fullmatch(text) or (isinstance(value, float) and abs(value) > 2**53):
+        raise ValueError(f"{column} {text} was rounded by a spreadsheet; save that column as text")
+    if len(text) > MAX_ID_CHARACTERS or CONTROL_CHARACTER.search(text) or isinstance(value, bool):
+        raise ValueError(
+            f"{column} {text[:40]!r} is not an id: one line of up to {MAX_ID_CHARACTERS:,} characters"
+        )
+    return text
+
+
+def _date(value: Any, order: str) -> str | None:
+    text = _text("created_at", value).strip()
+    if text.lower() in NOTHING or text.startswith("0000-00-00"):
+        return None
+    return parse_date(text, order)
+
+
+def _truth(value: Any) -> bool:
+    text = _text("accepted", value)
+    if (truth := TRUTHS.get(text.strip().lower())) is None:
+        raise ValueError(f"accepted is {text[:40]!r}; write true or false")
+    return truth
+
+
+def _cites(value: Any) -> tuple[str, ...]:
+    cited = value if isinstance(value, list) else re.findall(r"[^\s,;\[\]\"']+", _text("cites", value))
+    return tuple(_id("cites", post_id) for post_id in cited)
+
+
+def _order_of_file(path: Path, settings: ImportSettings) -> str:
+    """01/02/2024 is not ambiguous in a file that also holds 13/02/2024."""
+    if not path.is_file():  # a pipe cannot be read again
+        return "auto"
+    rows = read_rows(path, settings.encoding, REQUIRED, _column)
+    return order_shown_by(
+        str(value) for _, row in rows for key, value in row.items() if _column(key) == "created_at"
+    )
