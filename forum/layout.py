@@ -1,23 +1,33 @@
-"""Tell a post's own words from quotations, attributions and signatures."""
+"""Tell a post's own words from quotations, attributions and signatures.
+
+Four passes: each line's shape (line_shapes), the lines that frame the text (framing), the earlier lines that
+suspected quotations repeat (quotes), and here the verdict on each run of suspected lines.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from forum.compiled import Bools, Bytes, Int32s, Ints, compiled, find_slot, mix, table_size
-from forum.lines import (
-    ATTRIBUTION,
-    CODE,
-    FOREIGN_QUOTE,
-    LAST_OWN_KIND,
-    NO_SOURCE,
-    OWN,
-    QUOTE,
-    SIGNATURE,
+from forum.compiled import Bools, Bytes, Int32s, Ints, compiled
+from forum.framing import APPENDED, MARKED, UNSUSPECTED, WRAPPED, frame_posts
+from forum.line_shapes import (
+    BLANK,
+    CODELIKE,
+    DOUBTFUL_MARK,
+    ENDS_IN_COLON,
+    FAILURE,
+    HAS_ADDRESS,
+    HAS_DATE,
+    OUTPUT,
+    WROTE,
+    Lines,
+    read_lines,
 )
-from forum.tokens import COLON, HYPHEN, NEWLINE, Tokens
+from forum.lines import ATTRIBUTION, FOREIGN_QUOTE, LAST_OWN_KIND, NO_SOURCE, OWN, QUOTE
+from forum.quotes import match_quotes
+from forum.tokens import Tokens
 
-SPACE, TAB, RETURN, GREATER, BACKTICK = b" \t\r>`"
+SHORT_LINE = 4  # tokens; a shorter line in a quotation need not match to belong to it
 
 
 @dataclass(slots=True)
@@ -28,6 +38,9 @@ class Layout:
     kinds: Bytes  # [lines] see forum.lines
     depths: Bytes  # [lines] how many quotation marks precede the line
     sources: Int32s  # [lines] the post whose own words a QUOTE line is, else NO_SOURCE
+    margins: Int32s  # [lines] how many more of a QUOTE line's word triples its source has than any other post
+    line_posts: Int32s  # [lines] the post that the line is in
+    shapes: Ints  # [lines] see forum.line_shapes
 
     def own_tokens(self) -> Bools:
         """[tokens] whether the token is the author's own."""
@@ -35,75 +48,145 @@ class Layout:
 
 
 def lay_out(bodies: Tokens, thread_posts: Ints, language: str) -> Layout:
-    line_starts = np.concatenate(([0], np.flatnonzero(bodies.characters == NEWLINE) + 1))
-    post_lines = line_starts.searchsorted(bodies.text_starts)
-    line_tokens = bodies.starts.searchsorted(line_starts.astype(np.int32))
-    kinds, depths = _mark_lines(bodies.characters, line_starts, post_lines)
-    sources = _match_quotes(bodies.terms, thread_posts, post_lines, line_tokens, kinds, depths)
-    return Layout(post_lines, line_starts, line_tokens, kinds, depths, sources)
+    lines = read_lines(bodies, language)
+    line_posts = np.repeat(np.arange(len(lines.post_lines) - 1, dtype=np.int32), np.diff(lines.post_lines))
+    kinds, suspicions = frame_posts(lines)
+    originals, margins = match_quotes(bodies.terms, thread_posts, lines, line_posts, suspicions)
+    sources = _settle(thread_posts, lines, line_posts, suspicions, originals, kinds)
+    return Layout(
+        lines.post_lines,
+        lines.starts,
+        lines.tokens,
+        kinds,
+        lines.depths,
+        sources,
+        margins,
+        line_posts,
+        lines.shapes,
+    )
 
 
 @compiled
-def _mark_lines(characters: Int32s, line_starts: Ints, post_lines: Ints) -> tuple[Bytes, Bytes]:
-    kinds = np.zeros(len(line_starts) - 1, np.uint8)
-    depths = np.zeros(len(line_starts) - 1, np.uint8)
-    for post in range(len(post_lines) - 1):
-        fenced = signed = False
-        introduction = -1
-        for line in range(post_lines[post], post_lines[post + 1]):
-            at, end = line_starts[line], line_starts[line + 1] - 1
-            while end > at and characters[end - 1] in (SPACE, TAB, RETURN):
-                end -= 1
-            fence = end - at >= 3 and characters[at] == BACKTICK and characters[at + 2] == BACKTICK
-            if fence or fenced:
-                kinds[line] = CODE
-                fenced ^= fence
-                continue
-            signed |= end - at == 2 and characters[at] == HYPHEN and characters[at + 1] == HYPHEN
-            depth = 0
-            while at < end and characters[at] in (SPACE, TAB, GREATER):
-                depth += characters[at] == GREATER
-                at += 1
-            depths[line] = min(depth, 255)
-            if depth:
-                signed = False
-                if introduction >= 0:
-                    kinds[introduction] = ATTRIBUTION
-            elif signed:
-                kinds[line] = SIGNATURE
-            if end > at:
-                introduction = line if depth == 0 and characters[end - 1] == COLON else -1
-    return kinds, depths
-
-
-@compiled
-def _match_quotes(
-    terms: Ints, thread_posts: Ints, post_lines: Ints, line_tokens: Ints, kinds: Bytes, depths: Bytes
+def _settle(
+    thread_posts: Ints, lines: Lines, line_posts: Int32s, suspicions: Bytes, originals: Int32s, kinds: Bytes
 ) -> Int32s:
+    """Turn suspected lines into quotations in `kinds`, or leave them as they are. Returns their sources."""
     sources = np.full(len(kinds), NO_SOURCE, np.int32)
     for thread in range(len(thread_posts) - 1):
-        root, end = thread_posts[thread], thread_posts[thread + 1]
-        size = table_size(line_tokens[post_lines[end]] - line_tokens[post_lines[root]])
-        triples, writers = np.zeros(size, np.int64), np.zeros(size, np.int32)
-        for post in range(root, end):
-            last = line_tokens[post_lines[post + 1]] - 2
-            quoting = False
-            for line in range(post_lines[post], post_lines[post + 1]):
-                tried = found = 0
-                source = NO_SOURCE
-                for token in range(line_tokens[line], min(line_tokens[line + 1], last)):
-                    triple = mix(mix(mix(1, terms[token]), terms[token + 1]), terms[token + 2])
-                    slot = find_slot(triples, triple)
-                    tried += 1
-                    if triples[slot] == 0:
-                        triples[slot], writers[slot] = triple, post
-                    elif writers[slot] != post:
-                        found += 1
-                        source = writers[slot]
-                if depths[line] == 0:
-                    quoting = False
-                elif found and 2 * found >= tried:
-                    kinds[line], sources[line], quoting = QUOTE, source, True
-                else:
-                    kinds[line] = FOREIGN_QUOTE if quoting else OWN
+        for post in range(thread_posts[thread], thread_posts[thread + 1]):
+            line, end = lines.post_lines[post], lines.post_lines[post + 1]
+            above = -1  # the last line that is not blank
+            # What an opening post sets off or forwards is mostly its own log, or the question itself.
+            is_reply = answering = post > thread_posts[thread]
+            while line < end:
+                stop = line + 1
+                answering |= kinds[line] == ATTRIBUTION
+                if suspicions[line] == MARKED or (suspicions[line] > WRAPPED and is_reply):
+                    while stop < end and _continues(suspicions, originals, line, stop):
+                        stop += 1
+                    if suspicions[line] != MARKED or _is_quotation(
+                        lines, originals, kinds, above, line, stop, end, answering
+                    ):
+                        _mark_run(lines, line_posts, suspicions, originals, kinds, sources, line, stop)
+                        if (
+                            above >= 0
+                            and kinds[above] == OWN
+                            and _names_source(lines, sources, above, line, stop)
+                        ):
+                            kinds[above] = ATTRIBUTION
+                if stop > line + 1 or not lines.shapes[line] & BLANK:
+                    above = stop - 1
+                line = stop
     return sources
+
+
+@compiled
+def _continues(suspicions: Bytes, originals: Int32s, first: int, line: int) -> bool:
+    if suspicions[first] != MARKED:
+        return bool(suspicions[line] != UNSUSPECTED)
+    return bool(suspicions[line] == MARKED or (suspicions[line] == WRAPPED and originals[line] != NO_SOURCE))
+
+
+@compiled
+def _is_quotation(
+    lines: Lines,
+    originals: Int32s,
+    kinds: Bytes,
+    above: int,
+    first: int,
+    stop: int,
+    end: int,
+    answering: bool,
+) -> bool:
+    """Whether a run of marked lines quotes someone, rather than being a console session or a table."""
+    words = matched = plain_words = 0
+    framed, sure_marks, prose = False, False, False
+    for line in range(first, stop):
+        length = lines.tokens[line + 1] - lines.words[line]
+        words += length
+        matched += length * (originals[line] != NO_SOURCE)
+        sure_marks |= not lines.shapes[line] & DOUBTFUL_MARK
+        framed |= kinds[line] != OWN
+        if not lines.shapes[line] & CODELIKE:
+            plain_words += lines.plain_words[line]
+            prose |= lines.plain_words[line] >= 2
+    if above >= 0 and kinds[above] == ATTRIBUTION:
+        return bool(sure_marks or matched or words >= 12)
+    if not prose and stop < end and lines.shapes[stop] & (OUTPUT | FAILURE):
+        return False  # the author ran it, even if someone else wrote it
+    if 3 * matched >= words > 0 or matched >= 20 or (framed and sure_marks):
+        return True
+    if sure_marks and above >= 0 and QUOTE <= kinds[above] <= FOREIGN_QUOTE:
+        return bool(words == 0 or prose)
+    return bool(answering and sure_marks and words >= 6 and 4 * plain_words >= words)
+
+
+@compiled
+def _mark_run(
+    lines: Lines,
+    line_posts: Int32s,
+    suspicions: Bytes,
+    originals: Int32s,
+    kinds: Bytes,
+    sources: Int32s,
+    first: int,
+    stop: int,
+) -> None:
+    marked = suspicions[first] == MARKED
+    source = NO_SOURCE
+    for line in range(first, stop):
+        if originals[line] != NO_SOURCE:
+            foreign = kinds[originals[line]] == FOREIGN_QUOTE
+            sources[line] = NO_SOURCE if foreign else line_posts[originals[line]]
+            source = sources[line] if source == NO_SOURCE and marked else source
+    following = first  # the next line that matches or frames
+    for line in range(first, stop):
+        following = max(following, line)
+        while following < stop and originals[following] == NO_SOURCE and kinds[following] == OWN:
+            following += 1
+        short = lines.tokens[line + 1] - lines.words[line] < SHORT_LINE
+        enclosed = source != NO_SOURCE and following < stop and sources[following] == source
+        if originals[line] != NO_SOURCE:
+            source = sources[line]
+            if kinds[line] == OWN or (kinds[line] == ATTRIBUTION and source != NO_SOURCE):
+                kinds[line] = FOREIGN_QUOTE if source == NO_SOURCE else QUOTE
+        elif kinds[line] != OWN:
+            source = source if marked else NO_SOURCE
+        elif short and source != NO_SOURCE and (enclosed or suspicions[line] >= APPENDED):
+            kinds[line], sources[line] = QUOTE, source
+        elif suspicions[line] == MARKED or (
+            # Prose between two stretches of the copied message is an answer written into it.
+            suspicions[line] == APPENDED and not (enclosed and lines.plain_words[line] >= 2)
+        ):
+            kinds[line] = FOREIGN_QUOTE
+
+
+@compiled
+def _names_source(lines: Lines, sources: Int32s, above: int, first: int, stop: int) -> bool:
+    """Whether the line above a quotation from the thread only says whose it is, as "ann:" does."""
+    shape, words = lines.shapes[above], lines.tokens[above + 1] - lines.words[above]
+    if not shape & ENDS_IN_COLON or sources[first:stop].max() == NO_SOURCE:
+        return False
+    if shape & (HAS_DATE | HAS_ADDRESS | WROTE):
+        return bool(lines.plain_words[above] <= 2)
+    return bool(words <= 4 and lines.plain_words[above] == 0)
