@@ -26,3 +26,10 @@ class NotFoundError(ThreadseekError):
 
 class EngineError(ThreadseekError):
     """The index cannot answer: missing, damaged, or its cluster is down (HTTP 503)."""
+
+
+class IndexUnusableError(EngineError):
+    """The index is missing, damaged or of another format. Rebuilding it from the archive cures that."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} Run `threadseek reindex` to build it from the archive."

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from forum.compiled import Bytes, Int32s, Ints, compiled, find_slot, mix, offsets, table_size
+from forum.compiled import Bools, Bytes, Int32s, Ints, compiled, find_slot, mix, offsets, table_size
 from forum.words import COMMON_BIT, Vocabulary, fold
 
 UNSEEN, OTHER, LETTER, DIGIT, UNSPACED, IGNORED, VOICING = range(7)
@@ -67,6 +67,12 @@ class Tokenizer:
     def terms(self, text: str) -> list[int]:
         terms: list[int] = self.tokenize([text]).terms.tolist()
         return terms
+
+    def unspaced(self, tokens: Tokens) -> Bools:
+        """[tokens] whether the token is one character of a script written without spaces."""
+        firsts = np.frombuffer(tokens.text.encode("utf-32-le", "surrogatepass"), np.int32)[tokens.starts]
+        unspaced: Bools = self._classes[firsts] == UNSPACED
+        return unspaced
 
     def _learn_characters(self, code_points: list[int]) -> None:
         for code_point in code_points:

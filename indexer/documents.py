@@ -1,6 +1,9 @@
 """All that pages show of a thread. Both engines store it, so serving needs no archive."""
 
 import msgspec
+import zstandard
+
+from forum.errors import IndexUnusableError
 
 
 class PostDocument(msgspec.Struct, kw_only=True, gc=False):
@@ -31,3 +34,18 @@ class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
     state: str  # one of qa.verdicts.STATE_NAMES
     answer_id: str | None  # the answer good enough to show
     posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child
+
+
+_decoder = msgspec.msgpack.Decoder(ThreadDocument)
+
+
+def encode_documents(documents: list[ThreadDocument]) -> list[bytes]:
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    return [compressor.compress(msgspec.msgpack.encode(document)) for document in documents]
+
+
+def decode_document(stored: bytes) -> ThreadDocument:
+    try:
+        return _decoder.decode(zstandard.decompress(stored))
+    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        raise IndexUnusableError("A stored thread is damaged.") from error

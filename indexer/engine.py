@@ -1,0 +1,177 @@
+"""What an engine is: a store of weights, records and documents that adds up integers.
+
+Given the same batches, every engine returns the same candidates in the same order.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import msgspec
+import numpy as np
+
+from forum.compiled import Int32s, Ints
+from forum.settings import Settings
+from indexer.conditions import Conditions
+from indexer.postings import Postings
+from indexer.records import ABSENT, Records, ids_of
+from indexer.search_model import SearchModel
+from indexer.statistics import Statistics
+
+INDEX_FORMAT = 1
+STATISTICS_FILE = "statistics.pack"
+TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, the highest first
+TIE_MASK = (1 << TIE_BITS) - 1
+MAX_QUERY_WEIGHT = 256  # of all a query's weights together, so that a score fits 16 bits
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    """Describes one state of an index. Publishing it is what makes that state current."""
+
+    format: int = INDEX_FORMAT
+    archive_id: str
+    revision: int  # of the archive
+    generation: str  # letters and digits; new at each rebuild
+    built_at_revision: int
+    threads: int
+    posts: int
+    updated_posts: int = 0  # reprocessed since the rebuild
+    language: str
+    fingerprint: str  # of the models that made it
+    model: SearchModel
+
+
+@dataclass(slots=True)
+class IndexedBatch:
+    """Whole threads, ready to store."""
+
+    records: Records
+    post_weights: Postings
+    thread_weights: Postings
+    documents: list[bytes]  # [threads] see indexer.documents.decode_document
+    forums: list[str]  # [threads] the name to count the thread under; empty for none
+
+
+class WeightedTerms(NamedTuple):
+    """score = Σ weights[i] · stored weight of terms[i]; for threads, plus prior_weight · priors(thread)."""
+
+    terms: Ints  # distinct
+    weights: Ints
+    prior_weight: int = 0
+
+
+@dataclass(slots=True)
+class Candidates:
+    """Threads or posts, in order. Each is in row `rows[i]` of `records[parts[i]]`."""
+
+    records: Sequence[Records]
+    parts: Int32s
+    rows: Int32s
+    posts: Int32s  # counted from the thread's root; ABSENT where the candidate is a thread
+    scores: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, places: Ints | slice) -> "Candidates":
+        return Candidates(
+            self.records, self.parts[places], self.rows[places], self.posts[places], self.scores[places]
+        )
+
+    def by_part(self) -> Iterator[tuple[Records, Ints | slice]]:
+        """Each Records that holds candidates, with their places."""
+        if len(self.records) == 1:
+            yield self.records[0], slice(None)
+        else:
+            for part in set(self.parts.tolist()):
+                yield self.records[part], np.flatnonzero(self.parts == part)
+
+    def column(self, name: str) -> Ints:
+        """An integer field of each candidate's thread."""
+        values = np.zeros(len(self), np.int64)
+        for records, places in self.by_part():
+            values[places] = records.threads[name][self.rows[places]]
+        return values
+
+    def ids(self) -> list[str]:
+        ids = np.empty(len(self), object)
+        for records, places in self.by_part():
+            ids[places] = ids_of(records, self.rows[places], self.posts[places])
+        return list(ids)
+
+    def threads(self) -> "Candidates":
+        return Candidates(self.records, self.parts, self.rows, np.full_like(self.posts, ABSENT), self.scores)
+
+
+@dataclass(slots=True)
+class Matches:
+    """Exact counts of threads. A thread with no forum or year is counted in `total` and `states` only."""
+
+    total: int
+    forums: dict[str, int]
+    years: dict[int, int]
+    states: dict[int, int]
+
+
+class Index(Protocol):
+    """One published state. Methods raise EngineError rather than return part of an answer."""
+
+    manifest: Manifest
+    statistics: Statistics
+
+    def top_threads(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Candidates:
+        """The passing threads that have a weight for any of the terms, by score and then by tie."""
+
+    def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
+        """The posts that have a weight for any of the terms, by score and then by the post's tie."""
+
+    def count(self, held: Ints, conditions: Conditions) -> Matches:
+        """The passing threads that hold all of these terms (see postings.HELD_BIT); there may be none."""
+
+    def by_date(self, held: Ints, conditions: Conditions, newest: bool, limit: int) -> Candidates:
+        """The same threads by `started`, undated ones last, and then by tie. Scores are zero."""
+
+    def documents(self, keys: Sequence[int]) -> list[bytes | None]:
+        """The stored document for each thread key, or None if there is no such thread."""
+
+    def everything(self) -> Candidates:
+        """All threads, in any order. The baseline rankers score them one by one."""
+
+
+class Engine(Protocol):
+    """Readers may share one between threads. Writers hold the archive's lock."""
+
+    name: str  # "embedded", "elasticsearch" or "opensearch"
+    folder: Path  # the builder keeps its working files in `folder / generation`
+
+    def open(self) -> Index:
+        """The current state; cheap while it is unchanged. IndexUnusableError if a rebuild would help."""
+
+    def verify(self) -> None:
+        """Check all that is stored against the manifest; IndexUnusableError if it is damaged."""
+
+    def rebuild(self, manifest: Manifest, batches: Iterable[IndexedBatch]) -> None:
+        """Store a new generation, whose statistics are in its folder, publish it, and drop the others."""
+
+    def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
+        """Drop the threads with the `replaced` keys, store the batches, and publish. Safe to repeat."""
+
+    def worth_rewriting(self) -> list[str]:
+        """Ids of unchanged threads that the next update should include, to keep the index compact."""
+
+
+def statistics_file(engine: Engine, generation: str) -> Path:
+    """A pack of the arrays that Statistics reads."""
+    return engine.folder / generation / STATISTICS_FILE
+
+
+def open_engine(settings: Settings) -> Engine:
+    """The cluster if an address is set, else the embedded engine. Connects only when used."""
+    if settings.elasticsearch.url:
+        from indexer.cluster.engine import ClusterEngine
+
+        return ClusterEngine(settings)
+    from indexer.embedded.engine import EmbeddedEngine
+
+    return EmbeddedEngine(settings.data_folder / "index")

@@ -1,0 +1,70 @@
+"""The work on one batch of threads, in each pass of a build. It may run in another process."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from forum.archive import Archive
+from forum.batch import Batch, analyse
+from indexer.describing import make_documents, make_records
+from indexer.documents import encode_documents
+from indexer.engine import STATISTICS_FILE, IndexedBatch
+from indexer.links import BatchLinks, LinkTable, collect_links
+from indexer.pack import map_file, unpack
+from indexer.postings import weigh
+from indexer.signatures import mark_signatures
+from indexer.smoothing import Smoothing
+from indexer.statistics import Statistics
+from indexer.survey import BatchSurvey, survey_batch
+from qa.authors import AuthorRecords
+from qa.model import AnswerModel, load_answer_model
+from qa.ranking import rank_answers
+from recon.model import ReplyModel, load_reply_model
+from recon.reconstruct import reconstruct
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    data_folder: Path
+    models_folder: Path
+    generation_folder: Path
+    language: str
+    smoothing: Smoothing
+    trees: str = "default"  # the reconstruction method
+    links: bool = True
+    fewest_spelling_uses: int = 1
+
+    def survey(self, thread_ids: list[str]) -> tuple[BatchSurvey, BatchLinks]:
+        batch = self._read(thread_ids)
+        links = collect_links(batch) if self.links else BatchLinks([], [], set())
+        return survey_batch(batch, self.fewest_spelling_uses), links
+
+    def find_links(self, thread_ids: list[str]) -> BatchLinks:
+        return collect_links(self._read(thread_ids))
+
+    def index(self, thread_ids: list[str]) -> IndexedBatch:
+        statistics, authors, reply_model, answer_model = _frozen(self)
+        batch = self._read(thread_ids)
+        trees = reconstruct(batch, reply_model, self.trees)
+        verdicts = rank_answers(batch, trees, authors, answer_model)
+        mark_signatures(batch, statistics.endings, statistics.threads)
+        with closing(LinkTable(self.generation_folder)) as table:
+            incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)
+        records = make_records(batch, trees, verdicts, incoming, outgoing)
+        documents = make_documents(batch, trees, verdicts, outgoing)
+        forums = [document.forum or "" for document in documents]
+        return IndexedBatch(
+            records, *weigh(records, statistics, self.smoothing), encode_documents(documents), forums
+        )
+
+    def _read(self, thread_ids: list[str]) -> Batch:
+        with Archive.open(self.data_folder) as archive:
+            return analyse(list(archive.threads(thread_ids)), self.language)
+
+
+@lru_cache(maxsize=1)
+def _frozen(job: Job) -> tuple[Statistics, AuthorRecords, ReplyModel, AnswerModel]:
+    arrays = unpack(map_file(job.generation_folder / STATISTICS_FILE))
+    models = load_reply_model(job.models_folder), load_answer_model(job.models_folder)
+    return Statistics(arrays), AuthorRecords.from_arrays(arrays), *models

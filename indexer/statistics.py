@@ -1,0 +1,38 @@
+"""Forum-wide statistics. They are frozen for an index generation, so an update needs only its own threads."""
+
+from functools import cached_property
+
+import numpy as np
+
+from forum.compiled import Floats, Int32s, Ints
+from forum.storage import Arrays
+from indexer.pack import from_array
+from indexer.tally import Counts
+
+# Added to the collection's size. Without it, every word of a very small forum would look common.
+COLLECTION_PADDING = 5_000
+
+
+class Statistics:
+    """A view of the arrays that indexer.survey made."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.threads, self.posts, self._postings = arrays["totals"].tolist()
+        self._frequencies = Counts(arrays["terms"], arrays["frequencies"])
+        self.endings = Counts(arrays["endings"], arrays["ending_threads"])
+
+    def frequencies(self, terms: Ints) -> Int32s:
+        """How many posts have each term. A rare or new term counts as having one."""
+        return np.maximum(self._frequencies.of(terms), 1)
+
+    def backgrounds(self, terms: Ints) -> Floats:
+        """P(term | collection), from document frequencies."""
+        backgrounds: Floats = self.frequencies(terms) / (self._postings + COLLECTION_PADDING)
+        return backgrounds
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        """The forum's words, folded, the most used first."""
+        words: list[str] = from_array(self.arrays["spellings"])
+        return words

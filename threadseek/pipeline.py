@@ -1,0 +1,66 @@
+"""Keep the index in step with the archive."""
+
+import hashlib
+from importlib.util import find_spec
+from pathlib import Path
+
+from forum.archive import Archive
+from forum.errors import IndexUnusableError
+from forum.lock import writer_lock
+from forum.settings import Settings
+from indexer import build
+from indexer.engine import Engine, Manifest, open_engine, statistics_file
+from indexer.search_model import load_search_model
+
+STALE_SHARE = 0.3  # once this much of the forum has changed, its statistics are counted afresh
+MODEL_PACKAGES = ("recon", "qa", "indexer")
+ENGINE_FOLDERS = ("index", "cluster")
+
+
+def refresh_index(settings: Settings, rebuild: bool = False) -> None:
+    """Update the index, or rebuild it if it is missing, damaged, stale or made by other models."""
+    with writer_lock(settings), Archive.open(settings.data_folder) as archive:
+        engine = open_engine(settings)
+        fingerprint = models_fingerprint(settings)
+        manifest = None if rebuild else _usable_manifest(engine)
+        if manifest and _can_follow(manifest, archive, settings, fingerprint):
+            build.drop_other_generations(engine, manifest.generation)
+            if manifest.revision == archive.revision:
+                return
+            changed = archive.changed_since(manifest.revision)
+            arriving = sum(posts for _, posts, _ in build.sizes_of(archive, changed))
+            leaving = max(manifest.posts - archive.counts()[1], 0)
+            if manifest.updated_posts + arriving + leaving <= STALE_SHARE * manifest.posts:
+                build.update(settings, archive, engine, changed)
+                return
+        for name in set(ENGINE_FOLDERS) - {
+            engine.folder.name
+        }:  # the other engine's files hold removed words too
+            build.drop_generations_before(settings.data_folder / name, archive.erased_at)
+        build.rebuild(settings, archive, engine, load_search_model(settings.models_folder), fingerprint)
+
+
+def models_fingerprint(settings: Settings) -> str:
+    """Changes when a shipped model, or one trained on this forum, does."""
+    packages = [
+        Path(spec.origin).parent for name in MODEL_PACKAGES if (spec := find_spec(name)) and spec.origin
+    ]
+    digest = hashlib.sha256()
+    for folder in (*packages, settings.models_folder):
+        for path in sorted([*folder.rglob("*.npz"), *folder.rglob("*.json")]):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _usable_manifest(engine: Engine) -> Manifest | None:
+    try:
+        manifest = engine.open().manifest
+    except IndexUnusableError:
+        return None
+    return manifest if statistics_file(engine, manifest.generation).exists() else None
+
+
+def _can_follow(manifest: Manifest, archive: Archive, settings: Settings, fingerprint: str) -> bool:
+    made_alike = (manifest.language, manifest.fingerprint) == (settings.language, fingerprint)
+    same_history = manifest.archive_id == archive.archive_id and manifest.revision <= archive.revision
+    return made_alike and same_history and archive.erased_at <= manifest.built_at_revision
