@@ -1,0 +1,131 @@
+"""The Flask application."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from zlib import crc32
+
+from flask import Flask, Response, current_app, render_template, request, send_file
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.routing import BaseConverter
+
+import templates
+from forum.errors import EngineError, NotFoundError, QueryError
+from forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS
+from forum.settings import Settings, SiteSettings
+from search.searcher import Searcher
+from search.web import display, text
+from search.web.api import api, json_response
+from search.web.feeds import feeds
+from search.web.openapi import Failure
+from search.web.pages import pages
+from search.web.parameters import MAX_REQUEST_BYTES
+from search.web.reports import reports
+from search.web.site import EXTENSION, Site, check_site_settings, path_prefix, public_url
+
+TEMPLATES = Path(templates.__file__).parent
+STATIC = TEMPLATES / "static"
+STATIC_CACHE_SECONDS = 365 * 24 * 3600  # their addresses change with their contents
+RETRY_SECONDS = 30
+
+CONTENT_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+HEADINGS = {400: "That request cannot be run", 404: "Not found", 503: "Search is unavailable"}
+
+
+class IdConverter(BaseConverter):
+    """A thread's id, which is the source's own and may hold any character."""
+
+    regex = r"[\s\S]+"
+    part_isolating = False
+
+    def to_url(self, value: str) -> str:
+        return quote(value, safe=":@")
+
+
+def create_app(settings: Settings, demo: bool = False) -> Flask:
+    site = settings.site
+    check_site_settings(site)
+    app = Flask(__name__, template_folder=TEMPLATES, static_folder=STATIC)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=STATIC_CACHE_SECONDS)
+    app.extensions[EXTENSION] = Site(settings, Searcher(settings))
+    app.url_map.converters["id"] = IdConverter
+    app.url_map.merge_slashes = False
+    _set_up_templates(app, site, demo)
+    for blueprint in (pages, api, feeds, *([reports] if site.show_evaluation else [])):
+        app.register_blueprint(blueprint)
+    logo = Path(site.logo).expanduser().resolve() if site.logo else STATIC / "icon.svg"
+    app.add_url_rule("/logo", "logo", lambda: send_file(logo, max_age=3600))
+    for kind in (QueryError, NotFoundError, EngineError, HTTPException):
+        app.register_error_handler(kind, _error_response)
+    _add_security_headers(app, site)
+    if prefix := path_prefix(site):
+        app.wsgi_app = _mounted(app.wsgi_app, prefix)  # type: ignore[method-assign,assignment]
+    return app
+
+
+def _set_up_templates(app: Flask, site: SiteSettings, demo: bool) -> None:
+    environment = app.jinja_env
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.filters.update(
+        {each.__name__: each for each in (*display.FILTERS, text.marked, text.excerpt_html)}
+    )
+    environment.globals.update(
+        site=site,
+        demo=demo,
+        public_url=public_url,
+        static_version=crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))),
+        max_query=MAX_QUERY_CHARACTERS,
+        max_question=MAX_QUESTION_CHARACTERS,
+    )
+
+
+def _add_security_headers(app: Flask, site: SiteSettings) -> None:
+    fixed = [("X-Content-Type-Options", "nosniff"), ("Referrer-Policy", "no-referrer")]
+    if not site.allow_indexing:
+        fixed.append(("X-Robots-Tag", "noindex, nofollow"))
+
+    @app.after_request
+    def add(response: Response) -> Response:
+        response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
+        response.headers.extend(fixed)
+        return response
+
+
+def _mounted(application: WSGIApplication, prefix: str) -> WSGIApplication:
+    """Serve under a path prefix, whether or not the proxy strips it."""
+    prefix = prefix.encode().decode("latin-1")  # as WSGI spells paths
+
+    def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ["PATH_INFO"]
+        environ["SCRIPT_NAME"] = prefix
+        if f"{path}/".startswith(f"{prefix}/"):
+            environ["PATH_INFO"] = path.removeprefix(prefix) or "/"
+        return application(environ, start_response)
+
+    return mounted
+
+
+def _error_response(error: Exception) -> Response:
+    headers = []
+    if isinstance(error, EngineError):
+        current_app.logger.error("%s", error)  # it names paths and addresses, which are not for visitors
+        status, message = 503, "The search engine is not answering. Please try again in a little while."
+        headers = [("Retry-After", str(RETRY_SECONDS))]
+    elif isinstance(error, RequestEntityTooLarge):
+        status, message = 400, f"The question is past the limit of {MAX_QUESTION_CHARACTERS:,} characters."
+    elif isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or error.name
+        headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    else:
+        status, message = 404 if isinstance(error, NotFoundError) else 400, str(error)
+    if request.path.startswith("/api/") or request.path.endswith(("/healthz", "/suggestions.json")):
+        response = json_response(Failure(message, status), status)
+    else:
+        heading = HEADINGS.get(status, "Something went wrong")
+        response = Response(render_template("error.html", heading=heading, message=message), status)
+    response.headers.extend(headers)
+    return response

@@ -1,0 +1,67 @@
+"""Small values as pages show them. These are the templates' filters."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import quote
+from zlib import crc32
+
+from markupsafe import Markup
+
+AVATAR_COLOURS = 8  # .hue0 to .hue7 in site.css
+KANA = re.compile("[\u3041-\u30fa]")
+
+
+def moment(iso_date: str) -> datetime:
+    parsed = datetime.fromisoformat(iso_date)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def date(iso_date: str | None, with_time: bool = False) -> Markup:
+    if not iso_date:
+        return Markup()
+    when = moment(iso_date)
+    day = f"{when.day} {when:%b %Y}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        when.isoformat(), f"{day}, {when:%H:%M %Z}", f"{day}, {when:%H:%M}" if with_time else day
+    )
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def percent(probability: float) -> str:
+    """An estimate is never shown as a certainty."""
+    return f"{min(round(100 * probability), 99)}%"
+
+
+def name(author: str | None) -> str:
+    return author or "Anonymous"
+
+
+def avatar(author: str | None) -> Markup:
+    initial = next((letter for letter in author or "" if letter.isalnum()), "?").upper()
+    colour = crc32((author or "").encode()) % AVATAR_COLOURS
+    return Markup('<span class="avatar hue{}" aria-hidden="true">{}</span>').format(colour, initial)
+
+
+def anchor(post_id: str) -> str:
+    """A post's element id, in characters that read the same in HTML and in an address."""
+    return "p-" + quote(post_id, safe=":@").replace("~", "%7E").replace("%", "~")
+
+
+def web_address(url: str | None) -> str | None:
+    """The address if it is safe to link to: `javascript:` and its kind are not."""
+    return url if url and url.lower().startswith(("http://", "https://")) else None
+
+
+def script_attributes(text: str) -> Markup:
+    """Attributes for an element of users' text. Without `lang`, Japanese is drawn with Chinese glyphs."""
+    return Markup('dir="auto" lang="ja"' if KANA.search(text) else 'dir="auto"')
+
+
+FILTERS = (date, counted, number, percent, name, avatar, anchor, web_address, script_attributes)

@@ -1,0 +1,101 @@
+"""The pages."""
+
+from typing import Any
+
+import msgspec
+from flask import Blueprint, render_template, request, url_for
+
+from search.query import loosenings, with_filter
+from search.results import Hit
+from search.web import parameters
+from search.web.display import anchor
+from search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
+from search.web.refinements import forums_by_size, refinements, state_counts
+from search.web.site import searcher
+from search.web.thread_view import POSTS_PER_PAGE, ThreadView
+
+pages = Blueprint("pages", __name__)
+
+
+@pages.app_template_global()
+def page_url(endpoint: str, given: msgspec.Struct, **changes: Any) -> str:
+    """The address of a list's first page with some parameters changed. Defaults are left out."""
+    defaults = type(given)()
+    values = msgspec.structs.asdict(given) | {"page": 1} | changes
+    kept = {name: value for name, value in values.items() if value != getattr(defaults, name)}
+    return url_for(endpoint, **{name: 1 if value is True else value for name, value in kept.items()})
+
+
+@pages.app_template_global()
+def post_link(hit: Hit, query: str = "") -> dict[str, str | None]:
+    """The `url_for` values that open a hit's thread at its post."""
+    post = hit.post_id if hit.posts > POSTS_PER_PAGE else None
+    return {"thread_id": hit.thread_id, "q": query or None, "post": post, "_anchor": anchor(hit.post_id)}
+
+
+@pages.app_template_global()
+def browse_url(name: str, value: str) -> str:
+    return url_for("pages.search", q=with_filter("", name, value), sort="newest")
+
+
+@pages.get("/")
+def home() -> str:
+    if "q" in request.args:
+        return search()
+    overview = searcher().overview()
+    forums, states = forums_by_size(overview.facets), state_counts(overview.facets)
+    return render_template("home.html", overview=overview, forums=forums, states=states)
+
+
+@pages.get("/search")
+def search() -> str:
+    given = parameters.parse(parameters.SearchPage, request.args)
+    if not given.q.strip():
+        return render_template("help.html")
+    offset = (given.page - 1) * RESULTS_PER_PAGE
+    results = searcher().search(
+        given.q, posts=given.posts, sort=given.sort, limit=RESULTS_PER_PAGE, offset=offset
+    )
+    return render_template(
+        "search.html",
+        given=given,
+        query=given.q,
+        results=results,
+        more=results.more and given.page < LAST_PAGE,
+        refinements=refinements(given.q, results.facets),
+        loosenings=[] if results.hits else loosenings(given.q),
+    )
+
+
+@pages.route("/ask", methods=("GET", "POST"))
+def ask() -> str:
+    # A browser sends a line break as two characters, and the box's own limit counts it as one.
+    given = parameters.parse(parameters.Ask, {"q": request.values.get("q", "").replace("\r\n", "\n")})
+    answers = searcher().ask(given.q, limit=given.limit) if given.q.strip() else None
+    return render_template("ask.html", question=given.q, answers=answers)
+
+
+@pages.get("/t/<id:thread_id>")
+def thread(thread_id: str) -> str:
+    given = parameters.parse(parameters.ThreadPage, request.args)
+    view = ThreadView(searcher(), searcher().thread(thread_id), given)
+    return render_template("thread.html", view=view, query=given.q, similar=searcher().similar(thread_id))
+
+
+@pages.get("/unanswered")
+def unanswered() -> str:
+    given = parameters.parse(parameters.UnansweredPage, request.args)
+    offset = (given.page - 1) * RESULTS_PER_PAGE
+    found = searcher().unanswered(limit=RESULTS_PER_PAGE, offset=offset, forum=given.forum or None)
+    return render_template(
+        "unanswered.html",
+        given=given,
+        found=found,
+        more=found.more and given.page < LAST_PAGE,
+        forums=forums_by_size(searcher().overview().facets),
+    )
+
+
+@pages.get("/help")
+def help_page() -> str:
+    return render_template("help.html")

@@ -1,0 +1,61 @@
+"""The filters beside search results. Each is a link to the query with one term changed."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from search.query import active_filters, with_filter
+from search.results import Facets
+
+# Each `is:` filter's label, and the thread states that it admits.
+STATE_FILTERS = {
+    "solved": ("Solved", ("solved", "probably solved")),
+    "accepted": ("Accepted answer", ("solved",)),
+    "answered": ("Answered", ("answered", "probably solved", "solved")),
+    "unanswered": ("Unanswered", ("unanswered",)),
+    "question": ("Any question", ("unanswered", "answered", "probably solved", "solved")),
+}
+
+
+class Choice(NamedTuple):
+    label: str
+    threads: int
+    query: str  # with this filter added or, if it is active, removed
+    active: bool
+
+
+def state_counts(facets: Facets) -> dict[str, int]:
+    return {
+        value: sum(facets.states.get(state, 0) for state in states)
+        for value, (_, states) in STATE_FILTERS.items()
+    }
+
+
+def forums_by_size(facets: Facets) -> dict[str, int]:
+    return dict(sorted(facets.forums.items(), key=lambda item: (-item[1], item[0])))
+
+
+def refinements(query: str, facets: Facets) -> dict[str, list[Choice]]:
+    """The choices under each heading. An active filter is listed even if it matches nothing."""
+    active = active_filters(query)
+
+    def choices(name: str, counts: Mapping[str, int]) -> list[Choice]:
+        chosen = active.get(name, "").casefold()
+        listed = {value: count for value, count in counts.items() if count}
+        if chosen and chosen not in map(str.casefold, listed):
+            listed[active[name]] = 0
+        return [
+            Choice(
+                STATE_FILTERS.get(value, (value,))[0] if name == "is" else value,
+                count,
+                with_filter(query, name, None if value.casefold() == chosen else value),
+                value.casefold() == chosen,
+            )
+            for value, count in listed.items()
+        ]
+
+    groups = {
+        "State": choices("is", state_counts(facets)),
+        "Forum": choices("forum", forums_by_size(facets)),
+        "Year": choices("year", dict(sorted(facets.years.items(), reverse=True))),
+    }
+    return {heading: group for heading, group in groups.items() if group}
