@@ -46,7 +46,7 @@ def rebuild(
     engine: Engine,
     model: SearchModel,
     fingerprint: str = "",
-    variation: Variation = Variation(),  # noqa: B008 (frozen)
+    variation: Variation = Variation(),
 ) -> None:
     sizes = [size for size in archive.thread_sizes() if size[0] not in variation.without_threads]
     tasks, posts = list(_tasks(sizes)), sum(size[1] for size in sizes)

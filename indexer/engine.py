@@ -94,6 +94,15 @@ class Candidates:
             values[places] = records.threads[name][self.rows[places]]
         return values
 
+    def post_column(self, name: str) -> Ints:
+        """An integer field of each candidate, which must be a post."""
+        values = np.zeros(len(self), np.int64)
+        for records, places in self.by_part():
+            values[places] = records.posts[name][
+                records.threads["first_post"][self.rows[places]] + self.posts[places]
+            ]
+        return values
+
     def ids(self) -> list[str]:
         ids = np.empty(len(self), object)
         for records, places in self.by_part():

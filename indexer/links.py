@@ -145,7 +145,9 @@ class LinkTable:
         Without slugs, only a site with no known host takes one: that whose links resolve most often.
         """
         database = self._database
-        unknown = "SELECT DISTINCT site, host FROM links WHERE is_new AND host NOT IN (SELECT host FROM hosts)"
+        unknown = (
+            "SELECT DISTINCT site, host FROM links WHERE is_new AND host NOT IN (SELECT host FROM hosts)"
+        )
         guesses = []
         for site, host in database.execute(unknown).fetchall():
             query = "SELECT DISTINCT named_thread, named_post, slug FROM links WHERE site = ? AND host = ? LIMIT ?"

@@ -17,7 +17,8 @@ class SearchModel(msgspec.Struct, kw_only=True):
 
     smoothing: dict[str, float] = {}
     thread_weights: dict[str, tuple[float, float]] = {}
-    post_weights: dict[str, tuple[float, float]] = {}
+    post_weights: dict[str, tuple[float, float]] = {}  # added to the score of the post's thread
+    answer_weights: dict[str, tuple[float, float]] = {}  # of both kinds of feature, for `ask`
 
     def mixture(self) -> Smoothing:
         return Smoothing(**self.smoothing)

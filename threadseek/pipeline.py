@@ -19,7 +19,7 @@ ENGINE_FOLDERS = ("index", "cluster")
 
 def refresh_index(settings: Settings, rebuild: bool = False) -> None:
     """Update the index, or rebuild it if it is missing, damaged, stale or made by other models."""
-    with writer_lock(settings), Archive.open(settings.data_folder) as archive:
+    with Archive.open(settings.data_folder) as archive, writer_lock(settings):
         engine = open_engine(settings)
         fingerprint = models_fingerprint(settings)
         manifest = None if rebuild else _usable_manifest(engine)

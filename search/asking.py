@@ -1,0 +1,122 @@
+"""Answers from the whole forum: posts ranked by how well their thread matches and how likely they answer it."""
+
+import msgspec
+import numpy as np
+
+from forum.compiled import Floats
+from indexer.conditions import UNCONDITIONAL, Conditions
+from indexer.documents import PostDocument, ThreadDocument
+from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED
+from search import features
+from search.hits import Found, make_hits
+from search.ranking import WINDOW, Evidence
+from search.results import Answer, Answers, Excerpt
+from search.snapshot import Snapshot
+from search.snippets import find_matches, merged_spans, opening, own_text
+from search.terms import Words
+
+ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
+MOST_PATH_POSTS = 6
+POINTER_WORDS = 40  # a reply this short that links to another thread says nothing of its own
+MOST_HOPS = 2
+NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
+
+
+def likelihoods(snapshot: Snapshot, evidence: Evidence) -> Floats:
+    """[posts] how good an answer to the query each post is, as a log-odds up to a constant."""
+    of_threads, of_posts = snapshot.ranker.answer_weights
+    matching = evidence.of_threads @ of_threads.at(evidence.longness)
+    return np.repeat(matching, np.diff(evidence.post_starts)) + evidence.of_posts @ of_posts.at(
+        evidence.longness
+    )
+
+
+def match_strengths(evidence: Evidence) -> Floats:
+    """[threads] how nearly the thread asks what the query asks, with no regard to its popularity."""
+    found = evidence.of_threads
+    asked = evidence.of_posts[evidence.post_starts[:-1], features.WORDS_IN_POST]
+    strengths: Floats = (asked + found[:, features.WORDS_IN_THREAD] + found[:, features.WORDS_IN_TITLE]) / 3
+    return strengths / (1 - 0.55 * evidence.longness)
+
+
+GOOD_MATCH, SURE_MATCH = 0.3, 0.75
+
+
+def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = None) -> Answers:
+    """One answer from each thread that has one good enough to show."""
+    answered = Conditions(states=(ANSWERED, PROBABLY_SOLVED, SOLVED))
+    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered, WINDOW))
+    shown = evidence.threads.column("answer")
+    places = np.flatnonzero((shown >= 0) & (match_strengths(evidence) >= GOOD_MATCH))
+    scores = likelihoods(snapshot, evidence)[evidence.post_starts[places] + shown[places]]
+    order = np.argsort(-scores, kind="stable")[: 2 * limit + 1]
+    answers: dict[str, Answer] = {}
+    threads = snapshot.documents(evidence.threads.take(places[order]))
+    for thread, score in zip(threads, scores[order].tolist(), strict=True):
+        if len(answers) < limit and thread and thread.answer_id and thread.thread_id != apart_from:
+            answer = answer_of(snapshot, thread, words, score)
+            answers.setdefault(answer.post_id, answer)
+    return Answers(
+        total=len(answers), hits=list(answers.values()), message=None if answers else NOTHING_FOUND
+    )
+
+
+def all_answers(snapshot: Snapshot, words: Words, depth: int) -> list[str]:
+    """The ids of replies, the likeliest answer first, with no threshold. A pointer is followed by its target."""
+    evidence = snapshot.ranker.gather(
+        words, snapshot.ranker.candidates(words, UNCONDITIONAL, max(WINDOW, depth // 4))
+    )
+    replies = np.flatnonzero(evidence.of_posts[:, features.IS_FIRST] == 0)
+    order = replies[np.argsort(-likelihoods(snapshot, evidence)[replies], kind="stable")[:depth]]
+    posts = evidence.as_posts(order)
+    ids = posts.ids()
+    pointing = np.flatnonzero((posts.posts == posts.column("answer")) & (posts.column("links_out") > 0))[
+        :WINDOW
+    ]
+    for place, thread in reversed(
+        list(zip(pointing.tolist(), snapshot.documents(posts.take(pointing)), strict=True))
+    ):
+        if thread and thread.answer_id and (target := _followed(snapshot, thread).answer_id):
+            ids.insert(place, target)
+    return list(dict.fromkeys(ids))[:depth]
+
+
+def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: float) -> Answer:
+    """The thread's shown answer or, if that only points to another thread, the answer there."""
+    thread = _followed(snapshot, asked)
+    posts = {post.post_id: post for post in thread.posts}
+    post = posts[thread.answer_id or ""]
+    (hit,) = make_hits([Found(thread, thread.posts.index(post), score)], words, snapshot.language)
+    hit.snippet = opening(own_text(post), ANSWER_CHARACTERS)  # an answer is read from its beginning
+    hit.highlights = merged_spans(find_matches([hit.snippet], words, snapshot.language)[0])
+    path: list[Excerpt] = []
+    ancestor = posts.get(post.parent_id or "")
+    while ancestor and ancestor.parent_id and len(path) < MOST_PATH_POSTS:
+        path.insert(0, _excerpt(ancestor, PATH_CHARACTERS))
+        ancestor = posts[ancestor.parent_id]
+    return Answer(
+        **msgspec.structs.asdict(hit),
+        accepted=post.accepted,
+        probability=post.answer_probability,
+        reason=post.answer_reason,
+        question=_excerpt(thread.posts[0], QUESTION_CHARACTERS),
+        path=path,
+        confirmed_by=_excerpt(posts[post.confirmed_by], PATH_CHARACTERS) if post.confirmed_by else None,
+        linked_from=None if thread is asked else asked.thread_id,
+    )
+
+
+def _followed(snapshot: Snapshot, thread: ThreadDocument) -> ThreadDocument:
+    for _ in range(MOST_HOPS):
+        post = next(post for post in thread.posts if post.post_id == thread.answer_id)
+        if not post.linked_threads or len(own_text(post).split()) > POINTER_WORDS:
+            break
+        target = snapshot.thread(post.linked_threads[0])
+        if target is None or target.answer_id is None:
+            break
+        thread = target
+    return thread
+
+
+def _excerpt(post: PostDocument, characters: int) -> Excerpt:
+    return Excerpt(post_id=post.post_id, author=post.author, text=opening(own_text(post), characters))

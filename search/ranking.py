@@ -1,0 +1,165 @@
+"""The default ranker: the engine's best threads, reordered by a small linear model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forum.compiled import Bools, Floats, Int32s, Ints, offsets
+from indexer.conditions import Conditions
+from indexer.engine import Candidates, Index
+from search import features
+from search.features import POST_FEATURES, THREAD_FEATURES, Needles, describe
+from search.terms import Words
+
+WINDOW = 100  # candidates are reranked this many at a time, so a page does not depend on how deep one asks
+SHORT_QUERY, LONG_QUERY = 4, 32  # terms
+PRIOR_SHARE = 0.35
+
+
+@dataclass(slots=True)
+class Evidence:
+    """The features of some threads, and of all their posts in turn."""
+
+    threads: Candidates
+    of_threads: Floats
+    of_posts: Floats
+    post_starts: Ints  # [threads + 1]
+    held: Ints  # [threads] bit i: the thread holds the query's term i
+    longness: float  # 0 for a short query, 1 for a long one
+
+    def thread_of_posts(self) -> Ints:
+        return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))
+
+    def as_posts(self, places: Ints) -> Candidates:
+        """Rows of `of_posts` as candidates."""
+        return posts_at(self.threads, self.post_starts, places)
+
+    def passing(self, conditions: Conditions) -> Bools:
+        """[posts] whether the post meets the conditions."""
+        passing = np.ones(len(self.of_posts), np.bool_)
+        if conditions:
+            for records, places in self.threads.by_part():
+                passing[post_places(self.post_starts, places)] = conditions.passing_posts(
+                    records, self.threads.rows[places]
+                )
+        return passing
+
+    def best_posts(self, passing: Bools) -> Ints:
+        """[threads] the post that itself says most of the query. A matching title points to the first."""
+        roots = self.post_starts[:-1]
+        merits = 2 * self.of_posts[:, features.WORDS_IN_POST] + self.of_posts[:, features.OWN]
+        merits[roots] += (
+            2 * self.of_threads[:, features.WORDS_IN_TITLE] * self.of_threads[:, features.TITLE_COVERED]
+        )
+        best: Ints = np.lexsort((np.where(passing, -merits, 1), self.thread_of_posts()))[roots] - roots
+        return best
+
+
+@dataclass(slots=True)
+class Ranking:
+    evidence: Evidence
+    order: Ints  # places in the evidence's threads, or in its posts
+    scores: Floats  # falling
+
+
+class Weights:
+    """A linear model whose weights slide from a short query's to a long one's."""
+
+    def __init__(self, names: Sequence[str], pairs: Mapping[str, tuple[float, float]]) -> None:
+        self.names = names
+        self._short, long = np.array([pairs.get(name, (0.0, 0.0)) for name in names], np.float64).T
+        self._change = long - self._short
+
+    def at(self, longness: float) -> Floats:
+        weights: Floats = self._short + longness * self._change
+        return weights
+
+    def shares(self, row: Floats, longness: float) -> dict[str, float]:
+        return {
+            name: share
+            for name, share in zip(self.names, (row * self.at(longness)).tolist(), strict=True)
+            if share
+        }
+
+
+class Ranker:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        model = index.manifest.model
+        self.smoothing = model.mixture()
+        self.thread_weights = Weights(THREAD_FEATURES, model.thread_weights)
+        self.post_weights = Weights(POST_FEATURES, model.post_weights)
+        self.answer_weights = (
+            Weights(THREAD_FEATURES, model.answer_weights),
+            Weights(POST_FEATURES, model.answer_weights),
+        )
+
+    def candidates(self, words: Words, conditions: Conditions, depth: int) -> Candidates:
+        prior_weight = round(PRIOR_SHARE * math.sqrt(sum(words.weights.values())) * 2)
+        return self.index.top_threads(
+            words.weighted(prior_weight), conditions, math.ceil(depth / WINDOW) * WINDOW
+        )
+
+    def gather(self, words: Words, threads: Candidates) -> Evidence:
+        needles = Needles.of(words, self.index.statistics, self.smoothing)
+        post_starts = offsets(threads.column("posts"))
+        if len(threads.records) == 1:
+            of_threads, of_posts, held = describe(threads.records[0], threads.rows, needles, self.smoothing)
+        else:
+            of_threads, held = (
+                np.empty((len(threads), len(THREAD_FEATURES))),
+                np.empty(len(threads), np.int64),
+            )
+            of_posts = np.empty((post_starts[-1], len(POST_FEATURES)))
+            for records, places in threads.by_part():
+                found = describe(records, threads.rows[places], needles, self.smoothing)
+                of_threads[places], of_posts[post_places(post_starts, places)], held[places] = found
+        longness = math.log(max(len(words.weights), 1) / SHORT_QUERY) / math.log(LONG_QUERY / SHORT_QUERY)
+        return Evidence(threads, of_threads, of_posts, post_starts, held, min(max(longness, 0), 1))
+
+    def thread_scores(self, evidence: Evidence) -> Floats:
+        return evidence.of_threads @ self.thread_weights.at(evidence.longness)
+
+    def post_scores(self, evidence: Evidence) -> Floats:
+        own = evidence.of_posts @ self.post_weights.at(evidence.longness)
+        return own + np.repeat(self.thread_scores(evidence), np.diff(evidence.post_starts))
+
+    def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
+        evidence = self.gather(words, self.candidates(words, conditions, depth))
+        places = np.arange(len(evidence.threads))
+        return _by_window(evidence, places, places // WINDOW, self.thread_scores(evidence), depth)
+
+    def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
+        """The posts that the query's words reach, in themselves or through their dialogue or title."""
+        evidence = self.gather(words, self.candidates(words, conditions, depth))
+        places = np.flatnonzero(evidence.passing(conditions) & (evidence.of_posts[:, features.DIALOGUE] > 0))
+        windows = evidence.thread_of_posts()[places] // WINDOW
+        return _by_window(evidence, places, windows, self.post_scores(evidence)[places], depth)
+
+
+def _by_window(evidence: Evidence, places: Ints, windows: Ints, scores: Floats, depth: int) -> Ranking:
+    """Order by score within each window. A later window's scores are lowered to follow the one before."""
+    if not len(windows) or windows[-1] == 0:
+        order = np.argsort(-scores, kind="stable")[:depth]
+        return Ranking(evidence, places[order], scores[order])
+    order = np.lexsort((-scores, windows))[:depth]
+    scores = scores[order]
+    scores[1:] -= np.cumsum(np.maximum(np.diff(scores), 0))
+    return Ranking(evidence, places[order], scores)
+
+
+def post_places(post_starts: Ints, places: Ints | Int32s | slice) -> Ints:
+    """Where the posts of some of the threads stand among the posts of all."""
+    firsts, sizes = post_starts[:-1][places], np.diff(post_starts)[places]
+    found: Ints = np.repeat(firsts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    return found
+
+
+def posts_at(threads: Candidates, post_starts: Ints, places: Ints) -> Candidates:
+    """The posts at these places among the posts of all the threads."""
+    owners = post_starts.searchsorted(places, "right") - 1
+    posts = threads.take(owners)
+    posts.posts = (places - post_starts[owners]).astype(np.int32)
+    return posts

@@ -1,0 +1,111 @@
+"""Rankings of ids for many queries, read as plain words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from forum.compiled import Floats, offsets
+from forum.errors import QueryError, ThreadseekError
+from forum.limits import MAX_QUESTION_CHARACTERS
+from forum.words import stable_hash
+from indexer.conditions import UNCONDITIONAL
+from indexer.engine import Candidates
+from search import asking
+from search.ranking import posts_at
+from search.snapshot import Snapshot
+from search.terms import Words, read_words
+
+Unit = Literal["threads", "posts", "answers"]
+QUERIES_AT_ONCE = 500
+PLACE_NATS = 1.0
+
+
+def run(
+    snapshot: Snapshot, queries: Mapping[str, str], unit: Unit, ranker: str = "default", depth: int = 1000
+) -> Iterator[tuple[str, list[str]]]:
+    for query, words in _read(snapshot, queries):
+        if ranker != "default":
+            found = snapshot.baselines.rank(ranker, words, unit != "threads", depth)
+            if unit == "answers":
+                found = found.take(np.flatnonzero(found.posts > 0))
+            yield query, (found.threads() if unit == "threads" else found).ids()
+        elif unit == "answers":
+            yield query, asking.all_answers(snapshot, words, depth)
+        elif unit == "posts":
+            ranking = snapshot.ranker.posts(words, UNCONDITIONAL, depth)
+            yield query, ranking.evidence.as_posts(ranking.order).ids()
+        else:
+            ranking = snapshot.ranker.threads(words, UNCONDITIONAL, depth)
+            yield query, ranking.evidence.threads.take(ranking.order).ids()
+
+
+def rerank(
+    snapshot: Snapshot,
+    queries: Mapping[str, str],
+    given: Mapping[str, Sequence[str]],
+    unit: Unit,
+    ranker: str = "default",
+) -> Iterator[tuple[str, list[str]]]:
+    """Exactly the given candidates, reordered. Those that the index lacks go last."""
+    everything = snapshot.baselines.everything
+    rows = _rows_by_id(everything, unit)
+    if given and not any(stable_hash(name) in rows for names in given.values() for name in names):
+        kind = "thread" if unit == "threads" else "post"
+        raise ThreadseekError(
+            f"None of the ids in the run to rerank is a {kind} id in this archive. Check --posts, --answers and --site."
+        )
+    words = dict(_read(snapshot, {query: text for query, text in queries.items() if query in given}))
+    for query, names in given.items():
+        if query not in words:
+            raise ThreadseekError(f"The run to rerank has the query {query!r}, which the queries file lacks.")
+        known = [name for name in names if stable_hash(name) in rows]
+        scores = {}
+        if known:
+            threads = everything.take(
+                np.array(list(dict.fromkeys(rows[stable_hash(name)] for name in known)), np.int64)
+            )
+            scores = _scores(snapshot, threads, words[query], unit, ranker)
+        yield query, sorted(names, key=lambda name: -scores.get(name, -np.inf))
+
+
+def _scores(
+    snapshot: Snapshot, threads: Candidates, words: Words, unit: Unit, ranker: str
+) -> dict[str, float]:
+    """`threads` are in the given order."""
+    evidence = snapshot.ranker.gather(words, threads)
+    scores: Floats
+    if ranker != "default":
+        scores = snapshot.baselines.post_scores(threads, ranker, words)
+        scores = np.maximum.reduceat(scores, evidence.post_starts[:-1]) if unit == "threads" else scores
+    elif unit == "threads":
+        scores = snapshot.ranker.thread_scores(evidence)
+    else:
+        scores = (
+            asking.likelihoods(snapshot, evidence)
+            if unit == "answers"
+            else snapshot.ranker.post_scores(evidence)
+        )
+    scored = threads if unit == "threads" else evidence.as_posts(np.arange(len(scores)))
+    return dict(zip(scored.ids(), scores.tolist(), strict=True))
+
+
+def _rows_by_id(everything: Candidates, unit: Unit) -> dict[int, int]:
+    """The place in `everything` of each thread, or of each post's thread, by key."""
+    if unit == "threads":
+        return {key: place for place, key in enumerate(everything.column("key").tolist())}
+    sizes = everything.column("posts")
+    keys = posts_at(everything, offsets(sizes), np.arange(sizes.sum())).post_column("key")
+    return dict(zip(keys.tolist(), np.repeat(np.arange(len(sizes)), sizes).tolist(), strict=True))
+
+
+def _read(snapshot: Snapshot, queries: Mapping[str, str]) -> Iterator[tuple[str, Words]]:
+    remaining = iter(queries.items())
+    while group := dict(islice(remaining, QUERIES_AT_ONCE)):
+        for query, text in group.items():
+            if len(text) > MAX_QUESTION_CHARACTERS:
+                raise QueryError(
+                    f"Query {query} has {len(text):,} characters; the limit is {MAX_QUESTION_CHARACTERS:,}."
+                )
+        yield from zip(group, read_words(list(group.values()), snapshot.index), strict=True)

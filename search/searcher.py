@@ -1,0 +1,163 @@
+"""Everything that the site and the command line ask of an index."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from forum.errors import NotFoundError, QueryError
+from forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
+from forum.settings import Settings
+from forum.tokens import tokenizer
+from indexer.conditions import UNCONDITIONAL, Conditions
+from indexer.documents import ThreadDocument
+from indexer.engine import Engine, open_engine
+from indexer.records import name_hash
+from qa.verdicts import PROBABLY_SOLVED, SOLVED, UNANSWERED
+from search import asking
+from search.finding import Request, facets_of, find
+from search.query import parse
+from search.results import Answers, OpenQuestion, OpenQuestions, Overview, Results, Span, ThreadSummary
+from search.snapshot import Snapshot, summarise
+from search.snippets import find_matches, merged_spans, opening, own_text
+from search.terms import Words
+
+SORTS = ("relevance", "newest", "oldest")
+NO_TERMS = np.zeros(0, np.int64)
+RECENTLY_SOLVED = 8
+LIKELY_ANSWERS = 2
+COMPLETIONS = 4
+THREAD_QUERY_CHARACTERS = 1_000
+
+
+class Searcher:
+    """Safe to share between threads. Each call sees one state of the index, the latest."""
+
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+        self.engine = engine or open_engine(settings)
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot:
+        index, snapshot = self.engine.open(), self._snapshot
+        if snapshot is None or snapshot.index is not index:
+            snapshot = self._snapshot = Snapshot(index)
+        return snapshot
+
+    def check(self) -> None:
+        """Raises EngineError unless a search can be served."""
+        self.search("health", limit=1)
+
+    def search(
+        self,
+        query: str,
+        *,
+        posts: bool = False,
+        sort: str = "relevance",
+        limit: int = 10,
+        offset: int = 0,
+        ranker: str = "default",
+        explain: bool = False,
+    ) -> Results:
+        _check_length(query, MAX_QUERY_CHARACTERS, "query")
+        _check_page(limit, offset)
+        if sort not in SORTS:
+            raise QueryError(f"Results can be sorted by {', '.join(SORTS)}.")
+        return find(self.snapshot(), query, Request(posts, sort, limit, offset, ranker, explain))
+
+    def ask(self, question: str, limit: int = 5) -> Answers:
+        _check_length(question, MAX_QUESTION_CHARACTERS, "question")
+        _check_page(limit, 0)
+        snapshot = self.snapshot()
+        return asking.ask(snapshot, snapshot.words(question), limit)
+
+    def thread(self, thread_id: str) -> ThreadDocument:
+        thread = self.snapshot().thread(thread_id)
+        if thread is None:
+            raise NotFoundError(f"There is no thread {thread_id!r}.")
+        return thread
+
+    def similar(self, thread_id: str, limit: int = 5) -> list[ThreadSummary]:
+        snapshot = self.snapshot()
+        ranking = snapshot.ranker.threads(
+            _question_of(snapshot, self.thread(thread_id)), UNCONDITIONAL, limit + 1
+        )
+        found = snapshot.summaries(ranking.evidence.threads.take(ranking.order))
+        return [thread for thread in found if thread.thread_id != thread_id][:limit]
+
+    def suggest(self, prefix: str, limit: int = 8) -> list[ThreadSummary]:
+        """Threads whose title has the words typed so far, the last of them perhaps unfinished."""
+        _check_length(prefix, MAX_QUERY_CHARACTERS, "query")
+        snapshot = self.snapshot()
+        tokens = tokenizer(snapshot.language).tokenize([prefix])
+        typed = [prefix]
+        if len(tokens.terms) and tokens.ends[-1] == len(prefix):
+            start = int(tokens.starts[-1])
+            typed += [
+                prefix[:start] + word for word in snapshot.speller.completions(prefix[start:], COMPLETIONS)
+            ]
+        found: dict[str, ThreadSummary] = {}
+        for text in dict.fromkeys(typed):
+            words = snapshot.words(text)
+            if len(found) < limit and words.spans:
+                in_title = Conditions(in_title=tuple((term,) for term in words.spans))
+                threads = snapshot.index.top_threads(
+                    words.weighted(prior_weight=1), in_title, limit - len(found)
+                )
+                found |= {thread.thread_id: thread for thread in snapshot.summaries(threads)}
+        return list(found.values())
+
+    def unanswered(self, limit: int = 10, offset: int = 0, forum: str | None = None) -> OpenQuestions:
+        """Open questions, the newest first, each with likely answers from other threads."""
+        _check_page(limit, offset)
+        snapshot = self.snapshot()
+        conditions = Conditions(states=(UNANSWERED,), forums=(name_hash(forum),) if forum else ())
+        newest = snapshot.index.by_date(NO_TERMS, conditions, True, min(offset + limit + 1, MAX_RESULTS))
+        threads = [
+            thread for thread in snapshot.documents(newest.take(slice(offset, offset + limit))) if thread
+        ]
+        questions = [
+            OpenQuestion(
+                **msgspec.structs.asdict(summary),
+                text=opening(own_text(thread.posts[0])),
+                url=thread.posts[0].url,
+                likely_answers=asking.ask(snapshot, _question_of(snapshot, thread), LIKELY_ANSWERS).hits,
+            )
+            for thread, summary in zip(threads, summarise(threads), strict=True)
+        ]
+        total = snapshot.index.count(NO_TERMS, conditions).total
+        return OpenQuestions(total=total, questions=questions, more=len(newest) > offset + limit)
+
+    def overview(self) -> Overview:
+        snapshot = self.snapshot()
+        index = snapshot.index
+        solved = index.by_date(NO_TERMS, Conditions(states=(PROBABLY_SOLVED, SOLVED)), True, RECENTLY_SOLVED)
+        return Overview(
+            threads=index.manifest.threads,
+            posts=index.manifest.posts,
+            engine=self.engine.name,
+            facets=facets_of(index.count(NO_TERMS, UNCONDITIONAL)),
+            recently_solved=snapshot.summaries(solved),
+        )
+
+    def highlights(self, query: str, texts: Sequence[str]) -> list[list[Span]]:
+        """Where each text has the query's words."""
+        _check_length(query, MAX_QUESTION_CHARACTERS, "query")
+        snapshot = self.snapshot()
+        words = snapshot.words(parse(query).words())
+        return [merged_spans(matches) for matches in find_matches(texts, words, snapshot.language)]
+
+
+def _question_of(snapshot: Snapshot, thread: ThreadDocument) -> Words:
+    return snapshot.words(f"{thread.title}\n{own_text(thread.posts[0])[:THREAD_QUERY_CHARACTERS]}")
+
+
+def _check_length(text: str, most: int, what: str) -> None:
+    if len(text) > most:
+        raise QueryError(f"The {what} has {len(text):,} characters; the limit is {most:,}.")
+
+
+def _check_page(limit: int, offset: int) -> None:
+    if limit < 1 or offset < 0 or offset + limit > MAX_RESULTS:
+        raise QueryError(
+            f"Results go from 1 to the limit of {MAX_RESULTS:,}. Narrow the search to see others."
+        )

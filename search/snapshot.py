@@ -1,0 +1,54 @@
+"""One state of the index, with everything that searching it needs."""
+
+from collections.abc import Sequence
+
+from forum.words import stable_hash
+from indexer.documents import ThreadDocument, decode_document
+from indexer.engine import Candidates, Index
+from search.baselines import Baselines
+from search.ranking import Ranker
+from search.results import ThreadSummary
+from search.spelling import Speller
+from search.terms import Words, read_words
+
+
+class Snapshot:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.language = index.manifest.language
+        self.ranker = Ranker(index)
+        self.baselines = Baselines(index)
+        self.speller = Speller(index)
+
+    def words(self, text: str) -> Words:
+        return read_words([text], self.index)[0]
+
+    def thread(self, thread_id: str) -> ThreadDocument | None:
+        (stored,) = self.index.documents([stable_hash(thread_id)])
+        return decode_document(stored) if stored else None
+
+    def documents(self, candidates: Candidates) -> list[ThreadDocument | None]:
+        """Each candidate's thread. On a cluster, one may have been removed since it was found."""
+        keys = candidates.column("key").tolist()
+        distinct = list(dict.fromkeys(keys))
+        stored = zip(distinct, self.index.documents(distinct), strict=True)
+        decoded = {key: decode_document(document) for key, document in stored if document}
+        return [decoded.get(key) for key in keys]
+
+    def summaries(self, candidates: Candidates) -> list[ThreadSummary]:
+        return summarise([thread for thread in self.documents(candidates) if thread])
+
+
+def summarise(threads: Sequence[ThreadDocument]) -> list[ThreadSummary]:
+    return [
+        ThreadSummary(
+            thread_id=thread.thread_id,
+            title=thread.title,
+            author=thread.posts[0].author,
+            created_at=thread.posts[0].created_at,
+            forum=thread.forum,
+            state=thread.state,
+            posts=len(thread.posts),
+        )
+        for thread in threads
+    ]

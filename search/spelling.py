@@ -1,0 +1,91 @@
+""" "Did you mean" and word completion, from the forum's own vocabulary."""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+
+import numpy as np
+
+from forum.tokens import tokenizer
+from forum.words import fold
+from indexer.conditions import UNCONDITIONAL
+from indexer.engine import Index
+from search.query import Query
+from search.terms import Words
+
+SHORTEST_WORD = 4  # DNS is not a misspelling of DNA
+TWO_SLIPS_FROM = 7  # letters
+RARE_POSTS = 10  # a word in more posts than this is taken as meant
+RARER_BY = 30  # a word that the forum has is respelt only as one that is this much more common
+MOST_WORDS = 12
+CHOICES = 5
+
+
+class Speller:
+    """The vocabulary is as old as the index generation, so each suggestion is checked against live posts."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._tokenizer = tokenizer(index.manifest.language)
+        self._respelt = lru_cache(maxsize=4096)(self._respell)
+
+    def did_you_mean(self, query: Query, words: Words) -> str | None:
+        if len(words.spans) > MOST_WORDS:
+            return None
+        frequencies = self._index.statistics.frequencies(words.held()).tolist()
+        text = words.text
+        rare = [
+            text[start:end]
+            for (start, end), posts in zip(words.spans.values(), frequencies, strict=True)
+            if posts <= RARE_POSTS
+        ]
+        corrections = {word: better for word in rare if (better := self._respelt(word))}
+        if not corrections:
+            return None
+        return " ".join(
+            self._corrected(clause.text, corrections) if clause.is_searched else clause.text
+            for clause in query.clauses
+        )
+
+    def completions(self, prefix: str, limit: int) -> list[str]:
+        folded = fold(prefix)
+        return list(
+            islice((word for word in self._by_initial.get(folded[:1], ()) if word.startswith(folded)), limit)
+        )
+
+    def _corrected(self, text: str, corrections: dict[str, str]) -> str:
+        tokens = self._tokenizer.tokenize([text])
+        for start, end in reversed(list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True))):
+            text = text[:start] + corrections.get(text[start:end], text[start:end]) + text[end:]
+        return text
+
+    def _respell(self, word: str) -> str | None:
+        if len(word) < SHORTEST_WORD or not word.isalpha():
+            return None
+        own = self._threads_with(word)
+        for choice in self._near(fold(word)):
+            if self._threads_with(choice) > RARER_BY * own:
+                return choice
+        return None
+
+    def _near(self, word: str) -> Iterator[str]:
+        """The closest spellings, and among equals the most used."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        slips = 2 if len(word) >= TWO_SLIPS_FROM else 1
+        spellings = self._index.statistics.spellings
+        for choice, _, _ in process.extract(
+            word, spellings, scorer=OSA.distance, score_cutoff=slips, limit=CHOICES
+        ):
+            yield choice
+
+    def _threads_with(self, word: str) -> int:
+        return self._index.count(np.array(self._tokenizer.terms(word), np.int64), UNCONDITIONAL).total
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for word in self._index.statistics.spellings:
+            groups.setdefault(word[0], []).append(word)
+        return groups

@@ -1,0 +1,28 @@
+"""status and reindex."""
+
+import click
+
+from threadseek.commands.common import current_settings, json_option, print_json
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show counts, and whether the index is whole and agrees with the archive."""
+    from threadseek.status import read_status
+
+    found = read_status(current_settings())
+    if as_json:
+        print_json(found)
+        return
+    click.echo(f"Archive  {found.data or 'none here'}: {found.threads:,} threads, {found.posts:,} posts")
+    click.echo(f"Index    {found.engine}: {found.indexed_threads:,} threads, {found.indexed_posts:,} posts")
+    click.echo(f"Health   {found.problem or 'the index is whole and up to date'}")
+
+
+@click.command()
+def reindex() -> None:
+    """Rebuild trees, answers and the index from the archive."""
+    from threadseek.pipeline import refresh_index
+
+    refresh_index(current_settings(), rebuild=True)
