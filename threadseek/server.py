@@ -11,18 +11,22 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from forum.errors import EngineError, ThreadseekError
+from forum.limits import MAX_QUERY_CHARACTERS
 from forum.settings import Settings, SiteSettings
 
 THREADS = 8  # in each process; they mostly wait, for a slow visitor or for the cluster
 KEEP_ALIVE_SECONDS = 75  # longer than common proxies keep an idle connection, so that they close it first
 STOP_SECONDS = 5  # for requests in flight
+GIVE_WAY_SECONDS = 0.002  # how long a busier worker leaves a new connection to the others
+TURN_SECONDS = 0.05  # how long a request waits for its turn before it runs beside a slow one
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
@@ -90,10 +94,30 @@ def _serve(settings: Settings, demo: bool, listener: socket.socket, ready: Conne
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     from search.web.app import create_app
 
+    def make_app() -> WSGIApplication:
+        app = create_app(settings, demo)
+        return app if settings.elasticsearch.url else _taking_turns(app)
+
     _warm_up(settings)
-    make_app, announce = partial(create_app, settings, demo), partial(ready.send, True)
+    announce = partial(ready.send, True)
     run = run_waitress if sys.platform == "win32" else run_gunicorn
     run(make_app, listener, settings.worker_count, announce)
+
+
+def _taking_turns(application: WSGIApplication) -> WSGIApplication:
+    """The embedded engine never waits, so threads that search at once only fight over the GIL."""
+    turn = threading.Lock()
+
+    def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        # A POST may wait on its visitor's upload.
+        has_turn = environ["REQUEST_METHOD"] == "GET" and turn.acquire(timeout=TURN_SECONDS)
+        try:
+            return application(environ, start_response)
+        finally:
+            if has_turn:
+                turn.release()
+
+    return respond
 
 
 def _stop_when_orphaned() -> None:
@@ -109,15 +133,19 @@ def _warm_up(settings: Settings) -> None:
 
     searcher = Searcher(settings)  # not the workers' own: connections must not cross a fork
     try:
-        for thread in searcher.overview().recently_solved[:1]:
-            searcher.search(thread.title)
-            searcher.ask(thread.title)
+        searcher.overview()
+        for hit in searcher.search("", sort="newest", limit=1).hits:
+            for use in (searcher.search, searcher.ask, searcher.suggest):
+                use(hit.title[:MAX_QUERY_CHARACTERS])
     except EngineError as error:
         logging.getLogger(__name__).error("Visitors get a 503 page until this is put right: %s", error)
 
 
 def run_gunicorn(
-    make_app: Callable[[], Any], listener: socket.socket, workers: int, announce: Callable[[], None]
+    make_app: Callable[[], WSGIApplication],
+    listener: socket.socket,
+    workers: int,
+    announce: Callable[[], None],
 ) -> None:
     from gunicorn.app.base import BaseApplication
     from gunicorn.http import message
@@ -129,7 +157,7 @@ def run_gunicorn(
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "worker_class": "gthread",
+        "worker_class": _balanced_worker(workers),
         "threads": THREADS,
         "keepalive": KEEP_ALIVE_SECONDS,
         "graceful_timeout": STOP_SECONDS,
@@ -144,14 +172,36 @@ def run_gunicorn(
             for name in options.keys() & self.cfg.settings.keys():
                 self.cfg.set(name, options[name])
 
-        def load(self) -> Any:
+        def load(self) -> WSGIApplication:
             return make_app()
 
     Application().run()
 
 
+def _balanced_worker(workers: int) -> type:
+    """Left alone, the first worker to wake accepts a whole burst of kept-alive connections, and others idle."""
+    from gunicorn.workers.gthread import ThreadWorker
+
+    connections = multiprocessing.RawArray("i", workers)  # shared across the fork
+
+    class BalancedWorker(ThreadWorker):  # type: ignore[misc]
+        def notify(self) -> None:  # gunicorn calls this on each turn of the worker's loop
+            connections[self.age % workers] = self.nr_conns
+            super().notify()
+
+        def accept(self, *listener: object) -> None:
+            if self.nr_conns > min(connections[:]) + 1:
+                time.sleep(GIVE_WAY_SECONDS)
+            super().accept(*listener)
+
+    return BalancedWorker
+
+
 def run_waitress(
-    make_app: Callable[[], Any], listener: socket.socket, workers: int, announce: Callable[[], None]
+    make_app: Callable[[], WSGIApplication],
+    listener: socket.socket,
+    workers: int,
+    announce: Callable[[], None],
 ) -> None:
     from waitress import create_server
 

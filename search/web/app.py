@@ -70,9 +70,7 @@ def create_app(settings: Settings, demo: bool = False) -> Flask:
 def _set_up_templates(app: Flask, site: SiteSettings, demo: bool) -> None:
     environment = app.jinja_env
     environment.trim_blocks = environment.lstrip_blocks = True
-    environment.filters.update(
-        {each.__name__: each for each in (*display.FILTERS, text.marked, text.excerpt_html)}
-    )
+    environment.filters.update({each.__name__: each for each in (*display.FILTERS, text.marked)})
     environment.globals.update(
         site=site,
         demo=demo,

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from flask import Blueprint, render_template, request, url_for
+from markupsafe import Markup
 
 from search.query import loosenings, with_filter
 from search.results import Hit
@@ -12,6 +13,7 @@ from search.web.display import anchor
 from search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
 from search.web.refinements import forums_by_size, refinements, state_counts
 from search.web.site import searcher
+from search.web.text import own_excerpt, post_html
 from search.web.thread_view import POSTS_PER_PAGE, ThreadView
 
 pages = Blueprint("pages", __name__)
@@ -36,6 +38,16 @@ def post_link(hit: Hit, query: str = "") -> dict[str, str | None]:
 @pages.app_template_global()
 def browse_url(name: str, value: str) -> str:
     return url_for("pages.search", q=with_filter("", name, value), sort="newest")
+
+
+@pages.app_template_global()
+def answer_html(answer: Hit, query: str = "") -> Markup:
+    """An answer's beginning. Its snippet would do, but for code, which must keep its lines."""
+    for post in searcher().thread(answer.thread_id).posts:
+        if post.post_id == answer.post_id:
+            text, line_kinds = own_excerpt(post.body, post.line_kinds)
+            return post_html(text, line_kinds, searcher().highlights(query, [text])[0] if query else ())
+    return Markup()  # removed a moment ago
 
 
 @pages.get("/")

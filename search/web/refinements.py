@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from search.query import active_filters, with_filter
+from search.query import STATES, active_filters, with_filter
 from search.results import Facets
 
-# Each `is:` filter's label, and the thread states that it admits.
-STATE_FILTERS = {
-    "solved": ("Solved", ("solved", "probably solved")),
-    "accepted": ("Accepted answer", ("solved",)),
-    "answered": ("Answered", ("answered", "probably solved", "solved")),
-    "unanswered": ("Unanswered", ("unanswered",)),
-    "question": ("Any question", ("unanswered", "answered", "probably solved", "solved")),
+STATE_LABELS = {
+    "solved": "Solved",
+    "accepted": "Accepted answer",
+    "answered": "Answered",
+    "unanswered": "Unanswered",
+    "question": "Any question",
+    "discussion": "Discussion",
 }
 
 
@@ -24,10 +24,7 @@ class Choice(NamedTuple):
 
 
 def state_counts(facets: Facets) -> dict[str, int]:
-    return {
-        value: sum(facets.states.get(state, 0) for state in states)
-        for value, (_, states) in STATE_FILTERS.items()
-    }
+    return {value: sum(facets.states.get(state, 0) for state in states) for value, states in STATES.items()}
 
 
 def forums_by_size(facets: Facets) -> dict[str, int]:
@@ -45,7 +42,7 @@ def refinements(query: str, facets: Facets) -> dict[str, list[Choice]]:
             listed[active[name]] = 0
         return [
             Choice(
-                STATE_FILTERS.get(value, (value,))[0] if name == "is" else value,
+                STATE_LABELS.get(value, value) if name == "is" else value,
                 count,
                 with_filter(query, name, None if value.casefold() == chosen else value),
                 value.casefold() == chosen,

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from forum.lines import ATTRIBUTION, CODE, FOREIGN_QUOTE, OWN, QUOTE, SIGNATURE
+from forum.lines import ATTRIBUTION, CODE, FOREIGN_QUOTE, LAST_OWN_KIND, OWN, QUOTE, SIGNATURE
 from search.results import Span
+from search.snippets import opening
 
 FENCE = "```"
 PREVIEW_CHARACTERS = 140
+EXCERPT_CHARACTERS, EXCERPT_LINES = 700, 16
 SHORT_QUOTATION = 240  # characters; a quotation this short says what is being answered, so it starts open
 
 PARAGRAPH = re.compile(r"^[^\n]*\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*", re.MULTILINE)
@@ -65,27 +67,15 @@ def post_html(body: str, line_kinds: str, spans: Sequence[Span] = ()) -> Markup:
     return Markup().join(blocks[run.kind](body, spans, run.lines) for run in _runs(body, line_kinds))
 
 
-def excerpt_html(text: str, spans: Sequence[Span] = ()) -> Markup:
-    """An excerpt of an author's own words, in which only fences tell code from prose."""
-    kinds, fenced = [], False
-    for line in text.split("\n"):
-        fence = line.count(FENCE) == 1 and line.startswith(FENCE)
-        kinds.append(str(CODE if fence or fenced else OWN))
-        fenced ^= fence
-    return post_html(text, "".join(kinds), spans)
-
-
-def own_words(body: str, line_kinds: str) -> str:
-    """How the author's own text begins, on one line."""
-    lines = (
-        body[start:end] for run in _runs(body, line_kinds) if run.kind == OWN for start, end in run.lines
-    )
-    return _preview(" ".join(lines))
-
-
-def _preview(text: str) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= PREVIEW_CHARACTERS else words[:PREVIEW_CHARACTERS].rstrip() + "…"
+def own_excerpt(body: str, line_kinds: str) -> tuple[str, str]:
+    """How the author's own text begins, with its layout, and the kinds of its lines."""
+    lines = zip(body.split("\n"), line_kinds, strict=True)
+    own = [(line, kind) for line, kind in lines if int(kind) <= LAST_OWN_KIND]
+    whole = "\n".join(line for line, _ in own).rstrip()
+    text = "\n".join(whole[:EXCERPT_CHARACTERS].split("\n")[:EXCERPT_LINES])
+    if len(text) < len(whole):
+        text = re.sub(r"\s\S{0,30}\Z", "", text).rstrip() + " …"  # a cut word or address would mislead
+    return text, "".join(kind for _, kind in own)
 
 
 def _runs(body: str, line_kinds: str) -> Iterator[Run]:
@@ -131,7 +121,11 @@ def _quotation(body: str, spans: Sequence[Span], lines: list[Span]) -> Markup:
     template = Markup(
         '<details class="quotation"{}><summary><span>{}</span></summary><blockquote>{}</blockquote></details>'
     )
-    return template.format(" open" if len(text) <= SHORT_QUOTATION else "", _preview(text), content)
+    return template.format(
+        " open" if len(text) <= SHORT_QUOTATION else "",
+        opening(" ".join(text.split()), PREVIEW_CHARACTERS),
+        content,
+    )
 
 
 def _signature(body: str, spans: Sequence[Span], lines: list[Span]) -> Markup:

@@ -11,11 +11,12 @@ from forum.errors import NotFoundError, QueryError
 from indexer.documents import ThreadDocument
 from search.results import Span
 from search.searcher import Searcher
+from search.snippets import opening, own_text
 from search.web import tree_map
 from search.web.display import anchor
 from search.web.outline import ROOT, Outline, Row, nest
 from search.web.parameters import ThreadPage
-from search.web.text import own_words, post_html
+from search.web.text import PREVIEW_CHARACTERS, post_html
 
 POSTS_PER_PAGE = 100  # also bounds the markup's nesting, which browsers flatten beyond 512 levels
 SHOWN_CHARACTERS = 20_000  # of one post, until the reader asks for all of it
@@ -58,7 +59,7 @@ class ThreadView:
         return post_html(self._texts[position], self.posts[position].line_kinds, spans)
 
     def preview(self, position: int) -> str:
-        return own_words(self._shown_text(position), self.posts[position].line_kinds)
+        return opening(own_text(self.posts[position]), PREVIEW_CHARACTERS)
 
     def is_shortened(self, position: int) -> bool:
         return len(self._texts[position]) < len(self.posts[position].body)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser as Html
 
 from search.web.display import anchor, percent, web_address
-from search.web.text import excerpt_html, inline, marked, own_words, post_html
+from search.web.text import inline, marked, own_excerpt, post_html
 
 PIECES = [
     "<b>",
@@ -59,7 +59,7 @@ def test_a_link_ends_where_its_address_does(text, address):
 
 def test_code_keeps_its_layout_and_drops_its_fences():
     code = "def f():\n\n\treturn  1"
-    assert Html(excerpt_html(f"Try:\n```python\n{code}\n```\nDone.")).css_first("pre").text() == code
+    assert Html(post_html(f"Try:\n```python\n{code}\n```\nDone.", "0111110")).css_first("pre").text() == code
 
 
 def test_a_console_session_is_code_rather_than_a_quotation():
@@ -74,7 +74,7 @@ def test_long_quotations_and_signatures_start_folded():
     folds = Html(post_html(body, kinds)).css("details")
     assert ["open" in fold.attributes for fold in folds] == [True, False, False]
     assert folds[0].css_first("blockquote").text() == "Ann wrote:\nshort"
-    assert own_words(body, kinds) == "Mine."
+    assert own_excerpt(body, kinds) == ("\nMine.", "00")
 
 
 def test_small_values():
