@@ -35,15 +35,16 @@ _SMILEY = re.compile(r"<!-- s([^\s<>]+) --><img [^<>]*><!-- s\1 -->")
 _AUTOMATIC_LINK = re.compile(r'<!-- [mwl] --><a (?:class="[^"<>]*" )?href="([^"<>]*)"[^<>]*>[^<>]*</a>')
 _LINE_BREAK = re.compile(r"<br ?/?>")
 _HTML_TAG = re.compile(r"<[^<>]*>")
+_NUMBERED = re.compile(r"&#\d{1,7};")
 _LONG_NUMBER = re.compile(r"&#\d{8,}")  # no character has one, and int() refuses the longest
 
 Tag = re.Match[str]
 
 
-def bbcode_to_text(bbcode: str) -> Text:
+def bbcode_to_text(bbcode: str, decode: Callable[[str], str] = str) -> Text:
     """For text stored as it was typed: MyBB, vBulletin and XenForo."""
     check_size(len(bbcode))
-    return _convert(bbcode, str)
+    return _convert(bbcode, decode)
 
 
 def escaped_bbcode_to_text(stored: str, uid: str = "") -> Text:
@@ -60,6 +61,11 @@ def escaped_bbcode_to_text(stored: str, uid: str = "") -> Text:
 
 def unescaped(html: str) -> str:
     return unescape(_LONG_NUMBER.sub("\ufffd", html)) if "&" in html else html
+
+
+def with_characters(typed: str) -> str:
+    """MyBB and vBulletin store what their table's encoding lacks as &#NNN;, and leave other entities be."""
+    return _NUMBERED.sub(lambda entity: unescape(entity[0]), typed) if "&#" in typed else typed
 
 
 def _convert(source: str, decode: Callable[[str], str]) -> Text:

@@ -1,0 +1,87 @@
+"""Which forums of a site a logged-out visitor may read. Whatever is in doubt is closed."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from forum.errors import InputError
+from forum.importers.source import Source
+from forum.post import Post
+
+PRIVATE_FORUM = "private forum"
+DELETED = "deleted"
+_MAX_DEPTH = 100
+
+
+class Forum(NamedTuple):
+    name: str
+    parent: str | None  # None at the top
+    readable: bool  # by its own rules, whatever its ancestors say
+    holds_threads: bool = True  # False for a mere heading
+
+
+def leave_post_out(source: Source, post_id: str, reason: str) -> None:
+    source.left_out[reason] += 1
+    source.withdrawn.append(post_id)
+
+
+def as_whole_site(source: Source, posts: Iterable[Post]) -> Iterator[Post]:
+    """What a whole site lacks is removed anyway, and by safer rules than a list of ids.
+
+    The list is kept for a site that has closed altogether, which would otherwise pass for another forum.
+    """
+    has_public_posts = False
+    for post in posts:
+        has_public_posts = True
+        source.withdrawn.clear()
+        yield post
+    if has_public_posts:
+        source.withdrawn.clear()
+
+
+def lineage(forum_id: str, parents: Mapping[str, str | None]) -> Iterator[str]:
+    """The forum, then its ancestors. It stops short of the top at a cycle or a missing forum."""
+    current: str | None = forum_id
+    for _ in range(_MAX_DEPTH):
+        if current is None or current not in parents:
+            return
+        yield current
+        current = parents[current]
+
+
+def public_forums(source: str, forums: Mapping[str, Forum], named: Sequence[str]) -> dict[str, str]:
+    """The name, by id, of each forum that is open all the way up and, if any are `named`, among them."""
+    parents = {forum_id: forum.parent for forum_id, forum in forums.items()}
+    public = {}
+    for forum_id in [_find(source, forums, name) for name in named] or forums:
+        line = [forums[ancestor] for ancestor in lineage(forum_id, parents)]
+        if line[-1].parent is None and all(forum.readable for forum in line):
+            public[forum_id] = line[0].name
+    return public
+
+
+def naming_error(source: str, forums: Mapping[str, Forum], cause: str) -> InputError:
+    """Asks the owner to name the public forums, and lists them all."""
+    parents = {forum_id: forum.parent for forum_id, forum in forums.items()}
+    public = public_forums(source, forums, ())
+    listed = [
+        f"{forum_id:>6}  "
+        + " > ".join(reversed([forums[ancestor].name for ancestor in lineage(forum_id, parents)]))
+        + ("" if forum_id in public else "  (closed to guests)")
+        for forum_id, forum in forums.items()
+        if forum.holds_threads
+    ]
+    remedy = "Name each forum that guests may read, by id or name, in the setting import.public_forums:"
+    return InputError(source, "\n".join([f"{cause}. {remedy}", *listed]))
+
+
+def _find(source: str, forums: Mapping[str, Forum], name: str) -> str:
+    wanted = name.strip().casefold()
+    if wanted in forums:
+        return wanted
+    found = [forum_id for forum_id, forum in forums.items() if forum.name.strip().casefold() == wanted]
+    found = [forum_id for forum_id in found if forums[forum_id].holds_threads] or found
+    if len(found) != 1:
+        raise naming_error(
+            source, forums, f'{"several forums are" if found else "no forum is"} called "{name}"'
+        )
+    return found[0]
