@@ -2,11 +2,10 @@
 
 import msgspec
 
-from forum.importers.dates import parse_date
 from forum.importers.guest_access import DELETED, PRIVATE_FORUM, Forum
 from forum.importers.markup.html import html_to_text
 from forum.importers.markup.text import LimitError
-from forum.post import Post
+from forum.post import Post, to_timestamp
 
 PRIVATE_MESSAGE = "private message"
 _REGULAR, _MODERATOR_POST, _SMALL_ACTION = 1, 2, 3
@@ -106,7 +105,8 @@ def to_post(message: Message, topic: Topic, places: Places, forum: str | None, b
         return reason
     try:
         text = html_to_text(message.cooked or "", base_url and f"{base_url}/")
-        created_at = parse_date(message.created_at) if message.created_at else None
+        if message.created_at:
+            to_timestamp(message.created_at)
     except LimitError as error:
         return error.reason
     except ValueError:
@@ -119,7 +119,7 @@ def to_post(message: Message, topic: Topic, places: Places, forum: str | None, b
         title=topic.title if places.is_first(message) else None,
         author_id=None if message.user_id is None else str(message.user_id),
         author_name=message.username or None,  # the full name is not shown on every site
-        created_at=created_at,
+        created_at=message.created_at or None,
         parent_id=places.ids.get(f"{topic.id}/{message.reply_to_post_number}"),
         accepted=bool(message.accepted_answer),
         forum=forum,

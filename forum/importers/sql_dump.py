@@ -14,6 +14,7 @@ from forum.importers.files import open_bytes
 from forum.importers.sql_tables import CUT_SHORT, MAX_ROW_BYTES, Database, Rereader, Row
 
 _LOOKAHEAD_BYTES = 1 << 18  # the longest table definition or comment
+_MAX_COLUMNS = 4_096  # MySQL's own limit
 _CODECS = {
     "utf8": "utf-8", "utf8mb3": "utf-8", "utf8mb4": "utf-8", "latin1": "cp1252", "latin2": "iso8859-2",
     "latin5": "iso8859-9", "cp1250": "cp1250", "cp1251": "cp1251", "cp1256": "cp1256", "cp1257": "cp1257",
@@ -40,8 +41,12 @@ _INSERT = _pattern(
 )
 _CREATE = _pattern(rf"CREATE\s+(?:OR\s+REPLACE\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?{_TABLE}\s*\(")
 _USE = _pattern(rf"USE\s+({_NAME})")
-_ROUTINES = _pattern(r"DELIMITER[ \t]+(?!;\s)\S+.*?\nDELIMITER[ \t]+;")  # their bodies may hold INSERTs
-_OTHER = _pattern(rf"{_COMMENT}|(?!/\*|DELIMITER)(?:[^'\"`;#/-]++|{_STRING}|`[^`]*+`|{_COMMENT}|[/-])++;")
+_ROUTINES = _pattern(
+    r"DELIMITER[ \t]+(?!;\s)\S++.*?\n[ \t]*+DELIMITER[ \t]+;"
+)  # their bodies may hold INSERTs
+_OTHER = _pattern(
+    rf"{_COMMENT}|(?!/\*|DELIMITER)(?:[^'\"`;#/-]++|{_STRING}|`[^`]*+`|{_COMMENT}|-|/(?!\*))++;"
+)
 # These two are case-sensitive, as ignoring case slows the scan.
 _ROWS = re.compile(f"(?:[^'\";]++|{_STRING})*+".encode(), re.DOTALL)
 _REST_OF_STRING = {
@@ -219,6 +224,8 @@ class _Scan:
             self.columns.setdefault(table, columns)
         elif not (columns := self.columns.get(table, [])):
             raise self._error(f"nothing names the columns of {table}; dump the structure with the data")
+        if len(columns) > _MAX_COLUMNS:
+            raise self._error(f"{table} has more than {_MAX_COLUMNS:,} columns")
         start = self._dropped_bytes + self._at
         self._stretch = _Stretch(start, start, insert[0], columns)
         self.stretches[table].append(self._stretch)

@@ -16,7 +16,8 @@ from forum.settings import Settings
 _DATABASE_URL = re.compile(r"(?!https?:|file:)[a-z][\w+]+://", re.IGNORECASE)
 _DUMP_START = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:\s++|(?:--|#)[^\n]*+|/\*(?!!)(?:[^*]++|\*(?!/))*+\*/)*+"
-    rb"(?:/\*!\d|SET\s+[@\w]|(?:CREATE|DROP)\s+(?:TABLE|DATABASE)|INSERT\s+INTO|USE\s|START\s+TRANSACTION)",
+    rb"(?:/\*!\d|SET\s+(?:@|NAMES\s|\w+\s*=)|USE\s+\S+;|START\s+TRANSACTION|INSERT\s+INTO|"
+    rb"(?:CREATE|DROP)\s+(?:TABLE|DATABASE))",
     re.IGNORECASE,
 )
 

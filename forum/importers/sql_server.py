@@ -30,7 +30,10 @@ class Server(Database):
         self._password = url.password
         is_mysql = url.get_backend_name() == "mysql"
         with self._explained():
-            options = {"read_timeout": _TIMEOUT_SECONDS} if is_mysql else {}
+            password = (
+                url.password or ""
+            ).encode()  # as the mysql client sends it; the driver would use Latin-1
+            options = {"read_timeout": _TIMEOUT_SECONDS, "password": password} if is_mysql else {}
             engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=options)
             self._connection = engine.connect()
             for statement in _MYSQL_SESSION if is_mysql else ("BEGIN",):

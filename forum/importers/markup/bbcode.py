@@ -9,10 +9,11 @@ from forum.importers.markup.text import Text, TextWriter, check_size
 
 # Add-ons that hide text from guests go by many names.
 HIDDEN_TAG = re.compile(
-    r"hid(?:e|den)[\w-]*|private|members?only|members|registered|login|logged[\w-]*|reply|thanks|"
+    r"hid(?:e|den)[\w-]*+|private|members?only|members|registered|login|logged[\w-]*|reply|thanks|"
     r"premium|vip|charge|restrict(?:ed)?|staff|(?:mod|admin)only|groups|secret|whisper",
     re.IGNORECASE,
 )
+_HIDDEN_END = re.compile(rf"\[/(?:{HIDDEN_TAG.pattern})\b", re.IGNORECASE)
 CODE_TAGS = frozenset({"code", "php", "html", "sql", "pre", "codebox", "highlight_code"})
 PICTURE_TAGS = frozenset({"img", "attach", "attachment", "flash"})
 _VERBATIM_TAGS = frozenset({"noparse", "nobbc", "plain", "icode", "c"})
@@ -70,11 +71,8 @@ def with_characters(typed: str) -> str:
 
 def _convert(source: str, decode: Callable[[str], str]) -> Text:
     writer = TextWriter()
+    source = without_hidden(source)
     tags = list(_TAG.finditer(source))
-    if hidden := _hidden_spans(tags):
-        edges = [0, *(edge for span in hidden for edge in span), len(source)]
-        source = " ".join(source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-        tags = list(_TAG.finditer(source))
     partners = _pair(tags)
     position = 0
     for at, tag in enumerate(tags):
@@ -146,21 +144,23 @@ def _pair(tags: list[Tag]) -> dict[int, int]:
     return partners
 
 
-def _hidden_spans(tags: list[Tag]) -> list[tuple[int, int]]:
+def without_hidden(source: str) -> str:
     """Add-ons differ on nesting and on code blocks, so this takes the widest reading."""
-    hiding = [tag for tag in tags if HIDDEN_TAG.fullmatch(tag[2])]
+    if not _HIDDEN_END.search(source):
+        return source
+    hiding = [tag for tag in _TAG.finditer(source) if HIDDEN_TAG.fullmatch(tag[2])]
     last_closing = {tag[2].lower(): tag.end() for tag in hiding if tag[1]}
     depths: dict[str, int] = {}
-    spans, start = [], 0
+    shown, resume = [], 0
     for tag in hiding:
         name = tag[2].lower()
         if not tag[1] and last_closing.get(name, 0) > tag.end():
-            start = start if depths else tag.start()
+            if not depths:
+                shown.append(source[resume : tag.start()])
             depths[name] = depths.get(name, 0) + 1
         elif tag[1] and name in depths:
             depths[name] -= 1
             if not depths[name] or tag.end() == last_closing[name]:
                 del depths[name]
-            if not depths:
-                spans.append((start, tag.end()))
-    return spans
+            resume = tag.end()
+    return " ".join([*shown, source[resume:]])

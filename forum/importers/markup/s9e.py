@@ -6,7 +6,7 @@ is still read.
 
 import re
 
-from forum.importers.markup.bbcode import CODE_TAGS, HIDDEN_TAG, PICTURE_TAGS, unescaped
+from forum.importers.markup.bbcode import CODE_TAGS, HIDDEN_TAG, PICTURE_TAGS, unescaped, without_hidden
 from forum.importers.markup.text import Text, TextWriter, check_size
 
 _TAG = re.compile(r"<(/?)([\w:-]++)([^<>]*+)>")
@@ -46,7 +46,8 @@ def s9e_to_text(xml: str) -> Text:
             continue
         (writer.write if code is None else code.append)(unescaped(following))
     writer.code("".join(code or ()))
-    return writer.finish()
+    text = writer.finish()
+    return Text(without_hidden(text.body).strip(), text.cites)  # some add-ons leave their tags unparsed
 
 
 def _write_element(writer: TextWriter, name: str, closing: bool, attributes: str) -> None:
