@@ -179,7 +179,7 @@ def run_gunicorn(
 
 
 def _balanced_worker(workers: int) -> type:
-    """Left alone, the first worker to wake accepts a whole burst of kept-alive connections, and others idle."""
+    """Left alone, the first worker to wake takes a whole burst of connections while the others idle."""
     from gunicorn.workers.gthread import ThreadWorker
 
     connections = multiprocessing.RawArray("i", workers)  # shared across the fork
@@ -203,7 +203,7 @@ def run_waitress(
     workers: int,
     announce: Callable[[], None],
 ) -> None:
-    from waitress import create_server
+    from waitress.server import create_server
 
     server = create_server(make_app(), sockets=[listener], threads=max(workers, THREADS))
     announce()

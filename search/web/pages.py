@@ -25,7 +25,9 @@ def page_url(endpoint: str, given: msgspec.Struct, **changes: Any) -> str:
     defaults = type(given)()
     values = msgspec.structs.asdict(given) | {"page": 1} | changes
     kept = {name: value for name, value in values.items() if value != getattr(defaults, name)}
-    return url_for(endpoint, **{name: 1 if value is True else value for name, value in kept.items()})
+    if kept.get("posts"):
+        kept["posts"] = 1
+    return url_for(endpoint, **kept)
 
 
 @pages.app_template_global()
@@ -104,7 +106,7 @@ def unanswered() -> str:
         given=given,
         found=found,
         more=found.more and given.page < LAST_PAGE,
-        forums=forums_by_size(searcher().overview().facets),
+        forums=searcher().overview().facets.forums,
     )
 
 

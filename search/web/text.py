@@ -19,7 +19,7 @@ SHORT_QUOTATION = 240  # characters; a quotation this short says what is being a
 
 PARAGRAPH = re.compile(r"^[^\n]*\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*", re.MULTILINE)
 # Mail has no fences. A console prompt, or lines set out in columns, still need a fixed-width font.
-LAID_OUT = re.compile(r"^>|^\[1\] |\S {3,}\S[^\n]*\n[^\n]*\S {3}", re.MULTILINE)
+LAID_OUT = re.compile(r"^>|^\[1\] |\S {3,60}\S.{0,120}\n.{0,120}\S {3}", re.MULTILINE)
 # An address is ASCII, as Japanese text follows one without a space.
 ADDRESS = r"https?://(?:[\w\-.~:/?#@!$&*+,;=%]|\([\w\-.,%]*\))+(?<![.:?!*,;])"
 INLINE = re.compile(rf"`([^`\n]+)`|{ADDRESS}", re.ASCII)
@@ -82,7 +82,9 @@ def _runs(body: str, line_kinds: str) -> Iterator[Run]:
     run, start = Run(OWN, []), 0
     lines = body.split("\n")
     for line, digit in zip_longest(lines, line_kinds[: len(lines)], fillvalue=str(OWN)):
-        kind = QUOTE if int(digit) in (FOREIGN_QUOTE, ATTRIBUTION) else int(digit)
+        kind = int(digit)
+        if kind in (FOREIGN_QUOTE, ATTRIBUTION) or (kind == SIGNATURE and QUOTE_MARK.match(line)):
+            kind = QUOTE  # quoted mail folds as one, footers and all
         if kind != run.kind and (line.strip() or run.kind == CODE):  # blank lines do not split a quotation
             yield run
             run = Run(kind, [])
@@ -116,8 +118,11 @@ def _quotation(body: str, spans: Sequence[Span], lines: list[Span]) -> Markup:
     unmarked = [
         (mark.end() if (mark := QUOTE_MARK.match(body, *line)) else line[0], line[1]) for line in lines
     ]
+    unmarked = [line for line in unmarked if body[slice(*line)].strip("> \t\r")]
+    if not unmarked:
+        return Markup()
     text = " ".join(body[slice(*line)].lstrip("> ") for line in unmarked)
-    content = Markup("\n").join(inline(body, spans, *line) for line in unmarked).strip()
+    content = Markup("\n").join(inline(body, spans, *line) for line in unmarked)
     template = Markup(
         '<details class="quotation"{}><summary><span>{}</span></summary><blockquote>{}</blockquote></details>'
     )

@@ -70,7 +70,12 @@ class ThreadView:
 
     def url(self, to: int | None = None, **changes: Any) -> str:
         """This page's address with some parameters changed, turned to the post `to` if given."""
-        values = {"q": self.given.q, "view": self.given.view, "only": self.given.only} | changes
+        values: dict[str, Any] = {
+            "q": self.given.q,
+            "view": self.given.view,
+            "only": self.given.only,
+            **changes,
+        }
         if to is not None:
             values["_anchor"] = anchor(self.posts[to].post_id)
             if len(self.posts) > POSTS_PER_PAGE:

@@ -93,9 +93,9 @@ def test_browsers_are_given_working_public_addresses(site_settings):
         assert url.get("template").startswith("https://forum.example/find/")
         response = client.get(url.get("template").replace("{searchTerms}", "valve"))
         assert (response.status_code, response.mimetype) == (200, url.get("type"))
-    typed, titles, _, addresses = client.get("/find/suggestions.json?q=loud+ba").json
+    typed, titles, _, addresses = client.get("/find/suggestions.json?q=loud+ban").json
     assert (typed, titles[0][:9], addresses[0]) == (
-        "loud ba",
+        "loud ban",
         "Loud bang",
         "https://forum.example/find/t/111",
     )

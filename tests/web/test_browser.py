@@ -90,7 +90,7 @@ def test_from_a_search_to_one_conversation_without_javascript(visit, viewport):
 def test_suggestions_by_keyboard(visit):
     tab = visit("/help")
     tab.keyboard.press("/")
-    tab.keyboard.type("loud ba")
+    tab.keyboard.type("loud ban")
     expect(tab.get_by_role("option").first).to_contain_text("Loud bang")
     assert not Axe().run(tab).violations_count
     tab.keyboard.press("ArrowDown")

@@ -16,6 +16,7 @@ from forum.lock import writer_lock
 from forum.settings import load_settings
 from tests.web.processes import eventually, served
 from threadseek.cli import cli
+from threadseek.commands.importing import import_and_index
 from threadseek.demo.sandbox import EVALUATIONS, POSTS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
@@ -90,6 +91,20 @@ def test_an_archive_is_served_beside_a_writer_and_a_killed_server_frees_its_port
         connection.close()
         process.kill()
         eventually(lambda: is_closed(address))
+
+
+def test_a_clusters_address_is_enough_to_serve_every_page(cluster_settings, tmp_path):
+    import_and_index(cluster_settings, [str(POSTS)])
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    variables = {
+        "THREADSEEK_ELASTICSEARCH_URL": cluster_settings.elasticsearch.url,
+        "THREADSEEK_ELASTICSEARCH_INDEX_PREFIX": cluster_settings.elasticsearch.index_prefix,
+    }
+    with served(elsewhere, **variables) as (_, address):
+        for path in ("/search?q=mqtt", "/ask?q=mqtt+disconnects", "/t/115", "/unanswered", "/feed.atom"):
+            assert "mqtt" in get(address + path).raise_for_status().text.lower()
+        assert "Recently solved" in get(address).text
+    assert [path.name for path in elsewhere.iterdir()] == ["serve.log"]
 
 
 def test_waitress_serves_the_same_site(site_settings):

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from msgspec.structs import replace
 
 from forum.settings import ENVIRONMENT_PREFIX, Settings, SiteSettings
 
@@ -33,7 +32,7 @@ def demo_settings(site: SiteSettings) -> Iterator[Settings]:
         yield Settings(
             data=str(Path(folder, "data")),
             workers=1,
-            site=replace(site, name=SITE_NAME, logo="", allow_indexing=False, show_evaluation=True),
+            site=SiteSettings(name=SITE_NAME, host=site.host, port=site.port, show_evaluation=True),
         )
 
 
