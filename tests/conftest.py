@@ -49,7 +49,7 @@ class ServerPool:
             return
         cluster = ClusterSettings(url=url or self.url(engine), index_prefix=f"test{secrets.token_hex(4)}")
         yield Settings(data=str(folder), elasticsearch=cluster)
-        with httpx.Client(base_url=cluster.url, trust_env=False, timeout=60) as client:
+        with httpx.Client(base_url=cluster.url, trust_env=False, verify=False, timeout=60) as client:
             for index in client.get(f"/{cluster.index_prefix}*/_alias").raise_for_status().json():
                 client.delete(f"/{index}").raise_for_status()
 

@@ -77,6 +77,8 @@ def read_access(settings: ClusterSettings) -> Access:
 def _authorization(api_key: str, username: str, password: str) -> dict[str, str]:
     if api_key and username:
         raise EngineError("Set elasticsearch.api_key or elasticsearch.username, not both.")
+    if password and not username:
+        raise EngineError("The setting elasticsearch.password needs elasticsearch.username.")
     if api_key:
         if not (api_key.isascii() and api_key.isprintable()):
             raise EngineError("The setting elasticsearch.api_key holds characters that no key has.")
@@ -126,7 +128,7 @@ def elasticsearch_client(access: Access) -> Send:
         except elasticsearch.ApiError as error:
             return error.meta.status, error.body
         except elasticsearch.SSLError as error:
-            raise UntrustedError(*error.errors) from error
+            raise UntrustedError(error.message) from error
         except elasticsearch.ConnectionTimeout as error:
             raise SlowReplyError from error
         except elasticsearch.TransportError as error:

@@ -67,7 +67,7 @@ class ClusterIndex:
         self.threads_index = names.index(state.manifest.generation, THREADS)
         self.posts_index = names.index(state.manifest.generation, POSTS)
         self._connection = connection
-        self._cache = RecordCache()
+        self.cache = RecordCache()
         self._everything: Candidates | None = None
 
     @property
@@ -159,9 +159,9 @@ class ClusterIndex:
         self, keys: Sequence[int], numbers: Sequence[int] | None = None, scores: Sequence[float] | None = None
     ) -> Candidates:
         rows = {key: row for row, key in enumerate(dict.fromkeys(keys))}
-        records = self._cache.find(list(rows))
+        records = self.cache.find(list(rows))
         fetched = decode_records(self._stored("record", [key for key in rows if key not in records]))
-        self._cache.keep(fetched)
+        self.cache.keep(fetched)
         records |= fetched
         if len(records) < len(rows):
             raise IndexUnusableError(f"Threads are missing from the index {self.threads_index}.")

@@ -59,9 +59,8 @@ class Writer:
                 definition = index_definition(self._names, manifest.generation, kind, product, self._settings)
                 with suppress(ExistsError):  # the request arrived twice
                     self._connection.request("PUT", f"/{self._index(state, kind)}", definition)
-            self._send(
-                index_action(home, chunk_id(at), {"content": chunk}) for at, chunk in enumerate(chunks)
-            )
+            for number, chunk in enumerate(chunks):
+                self._connection.bulk([index_action(home, chunk_id(number), {"content": chunk})])
             self._store(state, batches)
             self._write_state(state)
         except BaseException:
@@ -100,7 +99,7 @@ class Writer:
             index = self._index(state, kind)
             self._refresh(index)
             while hits := self._connection.search(index, request)["hits"]["hits"]:
-                self._send(delete_action(index, hit["_id"]) for hit in hits)
+                send_in_parallel(self._connection, (delete_action(index, hit["_id"]) for hit in hits))
                 self._refresh(index)
         if state.replaced:
             self._write_state(msgspec.structs.replace(state, replaced=[]))
@@ -116,7 +115,7 @@ class Writer:
                 yield from thread_actions(batch, threads, state.edition)
                 yield from post_actions(batch, posts, state.edition)
 
-        self._send(actions())
+        send_in_parallel(self._connection, actions())
         self._refresh(threads)
         self._refresh(posts)
         check_counts(self._connection, self._names, state)
@@ -127,20 +126,6 @@ class Writer:
 
     def _refresh(self, index: str) -> None:
         self._connection.request("POST", f"/{index}/_refresh")
-
-    def _send(self, actions: Iterable[bytes]) -> None:
-        with ThreadPoolExecutor(PARALLEL_BULKS) as pool:
-            under_way: deque[Future[None]] = deque()
-            try:
-                for bulk in _bulks(actions):
-                    if len(under_way) == PARALLEL_BULKS:
-                        under_way.popleft().result()
-                    under_way.append(pool.submit(self._connection.bulk, bulk))
-                for sent in under_way:
-                    sent.result()
-            except BaseException:
-                self._connection.patience_seconds = 0  # or Ctrl-C would wait for the other requests' retries
-                raise
 
     def _indices(self) -> dict[str, bool]:
         """The indices that were made for this archive, and whether the alias points to each."""
@@ -160,6 +145,21 @@ class Writer:
         for index in unpublished:
             with suppress(AbsentError):
                 self._connection.request("DELETE", f"/{index}")
+
+
+def send_in_parallel(connection: Connection, actions: Iterable[bytes]) -> None:
+    with ThreadPoolExecutor(PARALLEL_BULKS) as pool:
+        under_way: deque[Future[None]] = deque()
+        try:
+            for bulk in _bulks(actions):
+                if len(under_way) == PARALLEL_BULKS:
+                    under_way.popleft().result()
+                under_way.append(pool.submit(connection.bulk, bulk))
+            for sent in under_way:
+                sent.result()
+        except BaseException:
+            connection.patience_seconds = 0  # or Ctrl-C would wait for the other requests' retries
+            raise
 
 
 def _bulks(actions: Iterable[bytes]) -> Iterator[list[bytes]]:

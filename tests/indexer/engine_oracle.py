@@ -20,6 +20,7 @@ from indexer.pack import pack
 from indexer.postings import Postings, priors
 from indexer.records import POST, THREAD, UNDATED, Records, name_hash
 from indexer.search_model import SearchModel
+from indexer.survey import Survey
 
 WORDS = [stable_hash(f"word {number}") for number in range(22)] + [2**63 - 2, -(2**63)]
 PAIRS = [stable_hash(f"pair {number}") for number in range(4)]
@@ -224,7 +225,6 @@ def as_records(threads):
         text = [set(), *thread.title, set()]
         row["link_words_start"] = len(text)
         text += [set(), *thread.link_words, set()]
-        row["linking_titles_start"] = len(text)
         for post in thread.posts:
             ids += post.id.encode()
             fields = {
@@ -287,9 +287,8 @@ def manifest_of(threads, generation, revision=1, archive_id="a1"):
 
 def rebuild(engine, threads, batches=None, archive_id="a1"):
     manifest = manifest_of(threads, secrets.token_hex(6), archive_id=archive_id)
-    arrays = {name: np.zeros(0, np.int64) for name in ("terms", "frequencies", "endings", "ending_threads")}
     with replacing(statistics_file(engine, manifest.generation)) as file:
-        file.write(pack(arrays | {"totals": np.array([manifest.threads, manifest.posts, 0])}))
+        file.write(pack({**Survey().arrays(), "marker": np.arange(manifest.threads)}))
     engine.rebuild(manifest, as_batches(threads) if batches is None else batches)
 
 

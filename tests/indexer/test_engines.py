@@ -76,7 +76,7 @@ def test_documents_come_in_the_order_asked(index):
 
 def test_the_manifest_and_statistics_are_published(index):
     assert index.manifest == oracle.manifest_of(FORUM, index.manifest.generation)
-    assert index.statistics.threads == len(FORUM)
+    assert index.statistics.arrays["marker"].tolist() == list(range(len(FORUM)))
 
 
 def test_no_index_asks_for_a_rebuild_and_an_empty_one_answers(engine_settings):

@@ -1,0 +1,84 @@
+"""Whether the embedded engine, one shard and three shards give the same results for real queries.
+
+    python -m benchmarks.agreement POSTS QUERIES.tsv [--server opensearch]
+
+Whole result documents are compared: the top 10 in order, with scores, snippets, totals and facets.
+"""
+
+import itertools
+import re
+import sys
+from collections.abc import Sequence
+
+from benchmarks.quality.markdown import markdown_table
+from benchmarks.scratch_cluster import imported, read_arguments
+from search.runs import run
+from search.searcher import Searcher
+from tests.servers import running
+
+SHARDS = (1, 3)
+
+
+def variations(searcher: Searcher, queries: Sequence[str]) -> dict[str, list[str]]:
+    """Each query as it is, and with a phrase, an operator or a filter made from it and its best hit."""
+    varied: dict[str, list[str]] = {"Plain words": list(queries), "Phrases": [], "+ and -": [], "Filters": []}
+    for number, query in enumerate(queries):
+        hit = next(iter(searcher.search(query, limit=1).hits), None)
+        first, second, third, *_ = [*re.findall(r"\w[\w.]*\w", hit.title if hit else query), "the", "a", "to"]
+        year = ((hit and hit.created_at) or "2020")[:4]
+        filters = [f"year:{year}", f"after:{year}-06-01", f"before:{year}", "is:solved", f"title:{second}"]
+        filters.append(f'author:"{hit and hit.author}"')
+        varied["Phrases"].append(
+            f'"{first} {second}" {third}' if number % 2 else f'"{first} {second} {third}"'
+        )
+        varied["+ and -"].append(f"+{first} {second} -{third}" if number % 2 else f"+{first} +{third}")
+        varied["Filters"].append(f"{first} {third} {filters[number % len(filters)]}")
+    return varied
+
+
+def results(searcher: Searcher, varied: dict[str, list[str]]) -> dict[str, list[object]]:
+    plain, orders = varied["Plain words"], itertools.cycle(["newest", "oldest"])
+    numbered = {str(number): query for number, query in enumerate(plain)}
+    return {kind: [searcher.search(query) for query in queries] for kind, queries in varied.items()} | {
+        "By date": [searcher.search(query, sort=next(orders)) for query in varied["Filters"]],
+        "Posts": [searcher.search(query, posts=True) for query in plain],
+        "Posts, by the engine's score alone": list(
+            run(searcher.snapshot(), numbered, "posts", "dialogue", 10)
+        ),
+        "Answers": [searcher.ask(query) for query in plain],
+    }
+
+
+def main() -> int:
+    posts, queries, server = read_arguments(__doc__)
+    with imported(posts) as settings:
+        searcher = Searcher(settings)
+        varied = variations(searcher, queries)
+        expected = results(searcher, varied)
+    same: dict[str, list[int]] = {kind: [] for kind in expected}
+    with running(server, heap="2g", quick=False) as nodes:
+        for shards in SHARDS:
+            with imported(posts, nodes, shards) as settings:
+                for kind, found in results(Searcher(settings), varied).items():
+                    same[kind].append(sum(a == b for a, b in zip(found, expected[kind], strict=True)))
+    columns = [
+        server,
+        "Queries",
+        "With hits",
+        *(f"Same on {shards} shard{'s' * (shards > 1)}" for shards in SHARDS),
+    ]
+    rows = [
+        [
+            kind,
+            len(found),
+            sum(bool(each[1] if isinstance(each, tuple) else each.hits) for each in found),
+            *same[kind],
+        ]
+        for kind, found in expected.items()
+    ]
+    print(markdown_table(columns, [list(map(str, row)) for row in rows]))
+    return int(any(count != len(queries) for counts in same.values() for count in counts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

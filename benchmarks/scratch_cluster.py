@@ -1,0 +1,40 @@
+"""What the cluster benchmarks share: their arguments, and a forum imported onto a test server."""
+
+import argparse
+import secrets
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from evaluation.trec import read_queries
+from forum.ingest import ingest
+from forum.progress import show_progress
+from forum.settings import ClusterSettings, Settings
+from tests.servers import VERSIONS, Node
+from threadseek.pipeline import refresh_index
+
+
+def read_arguments(description: str | None) -> tuple[Path, list[str], str]:
+    """The post file, the queries and the kind of server."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("posts", type=Path)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("--server", choices=VERSIONS, default="elasticsearch")
+    arguments = parser.parse_args()
+    show_progress(True)
+    return arguments.posts, list(read_queries(arguments.queries).values()), arguments.server
+
+
+@contextmanager
+def imported(
+    posts: Path, nodes: Sequence[Node] = (), shards: int = 1, replicas: int = 0
+) -> Iterator[Settings]:
+    """With no nodes, the embedded engine holds the index."""
+    url, prefix = ",".join(node.url for node in nodes), f"benchmark{secrets.token_hex(4)}"
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = ClusterSettings(url=url, index_prefix=prefix, shards=shards, replicas=replicas)
+        settings = Settings(data=folder, elasticsearch=cluster)
+        ingest(settings, [str(posts)])
+        refresh_index(settings)
+        yield settings
