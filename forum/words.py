@@ -54,9 +54,9 @@ class Vocabulary:
         folded = [_without_apostrophes(fold(word)) for word in words]
         if self._stemmer is None:
             return folded
-        # Three letters are more often an acronym than an inflection: DNS is not the plural of DN.
+        # Three letters are more often an acronym than a plural: iOS is not IO.
         stems = self._stemmer.stemWords(folded)
-        return [word if len(word) <= 3 else stem for word, stem in zip(folded, stems, strict=True)]
+        return [word if word[2:] == "s" else stem for word, stem in zip(folded, stems, strict=True)]
 
 
 def _without_apostrophes(word: str) -> str:

@@ -16,6 +16,7 @@ from indexer.documents import PostDocument, ThreadDocument
 from indexer.inversion import invert
 from indexer.links import ThreadLink
 from indexer.records import ABSENT, POST, SECONDS_A_DAY, THREAD, UNDATED, Records, name_hash
+from qa.authors import REPLIED, AuthorRecords
 from qa.verdicts import NO_POST, STATE_NAMES, Verdicts
 from recon.trees import LINK_NAMES, NO_PARENT, Trees
 
@@ -29,6 +30,7 @@ def make_records(
     batch: Batch,
     trees: Trees,
     verdicts: Verdicts,
+    authors: AuthorRecords,
     incoming: Sequence[ThreadLink],
     outgoing: Sequence[ThreadLink],
 ) -> Records:
@@ -43,7 +45,6 @@ def make_records(
     posts["parent"] = np.where(replies, trees.parents - roots[rows], ABSENT)
     posts["day"] = np.where(dated, np.nan_to_num(batch.times) // SECONDS_A_DAY, UNDATED)
     posts["by_asker"] = _by_asker(batch)
-    posts["replies"] = np.bincount(trees.parents[replies], minlength=len(posts))
     accepted = np.array([post.accepted for post in batch.posts], np.bool_) & replies
     posts["answer_probability"] = np.where(accepted, 1, verdicts.probabilities)
 
@@ -56,6 +57,7 @@ def make_records(
     threads["year"] = np.where(dated[roots], np.clip(years, 1, datetime.max.replace(tzinfo=UTC).year), 0)
     people = np.where(batch.authors == ANONYMOUS, np.arange(len(posts)) << 32, batch.authors) + rows
     threads["participants"] = np.bincount(rows[np.unique(people, return_index=True)[1]])
+    threads["starter_replies"] = authors.look_up(batch.authors[roots])[:, REPLIED]
     threads["state"] = verdicts.states
     threads["answer"] = np.where(verdicts.shown == NO_POST, ABSENT, verdicts.shown - roots)
     threads["answer_probability"] = np.maximum.reduceat(posts["answer_probability"], roots)
@@ -85,10 +87,10 @@ def make_records(
         threads["links_in"][row] = len(links)
         links = links[:MOST_LINKS_IN]
         np.add.at(posts["links_in"], [roots[row] + link.post_in(thread) for link in links], 1)
-        words, titles = (
-            "\n".join(getattr(link, part) for link in links) for part in ("context", "source_title")
+        words, questions = (
+            "\n".join(getattr(link, part) for link in links) for part in ("context", "source_question")
         )
-        headings += [thread.title, words, titles]
+        headings += [thread.title, words, questions]
     terms, term_ends, positions = invert(batch, tokenizer(batch.language).tokenize(headings), threads, posts)
     return Records(
         threads, posts, terms, term_ends, positions, np.frombuffer(bytearray().join(encoded), np.uint8)

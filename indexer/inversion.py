@@ -13,7 +13,7 @@ from forum.words import COMMON_BIT
 from indexer.records import likely_place
 
 SKIPPED, OWN_WORD, QUOTED_WORD = range(3)
-HEADINGS = 3  # texts that precede a thread's posts: its title, link words and linking titles
+HEADINGS = 3  # texts that precede a thread's posts: its title, link words and linking questions
 
 
 def word_roles(batch: Batch) -> Bytes:
@@ -77,7 +77,7 @@ def _read_out(
             elif part == 1:
                 thread["link_words_start"], thread["link_words_length"] = start, length
             elif part == 2:
-                thread["linking_titles_start"], thread["linking_titles_length"] = start, length
+                thread["linking_questions_start"], thread["linking_questions_length"] = start, length
             elif role == OWN_WORD:
                 posts[number]["start"], posts[number]["length"] = start, length
                 thread["length"] += length

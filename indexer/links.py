@@ -16,6 +16,7 @@ from forum.thread import Thread
 from forum.words import fold, stable_hash
 from indexer.permalinks import find_links, split_address
 
+QUESTION_CHARACTERS = 400
 HOST_SAMPLE = 40  # links tried for each host that might be the forum's own
 BLANK_SLUG = "topic"  # Discourse's, for a title without Latin letters
 FEWEST_BARE_LINKS = 2  # without slugs to compare with titles, fewer links than this prove nothing
@@ -23,7 +24,7 @@ SCHEMA = """
     CREATE TABLE IF NOT EXISTS hosts (host TEXT, site TEXT, PRIMARY KEY (host, site));
     CREATE TABLE IF NOT EXISTS addresses (address INTEGER PRIMARY KEY, thread TEXT, post TEXT);
     CREATE TABLE IF NOT EXISTS links (
-        source_thread TEXT, source_post TEXT, source_title TEXT, context TEXT, target_thread TEXT,
+        source_thread TEXT, source_post TEXT, source_question TEXT, context TEXT, target_thread TEXT,
         target_post TEXT, number INTEGER, site TEXT, host TEXT, address INTEGER, named_thread TEXT,
         named_post TEXT, slug TEXT, is_new INTEGER
     );
@@ -36,7 +37,7 @@ SCHEMA = """
 class ThreadLink(NamedTuple):
     source_thread: str
     source_post: str
-    source_title: str
+    source_question: str
     context: str
     target_thread: str
     target_post: str | None
@@ -73,8 +74,9 @@ def collect_links(batch: Batch) -> BatchLinks:
             found.hosts.add((host, post.site or ""))
     for link in find_links(batch):
         post = batch.posts[link.post]
-        title = batch.threads[int(batch.thread_posts.searchsorted(link.post, "right")) - 1].title
-        source = (post.thread_id, post.post_id, title, link.context, link.number, post.site or "")
+        thread = batch.threads[int(batch.thread_posts.searchsorted(link.post, "right")) - 1]
+        question = f"{thread.title}\n{thread.posts[0].body[:QUESTION_CHARACTERS]}"
+        source = (post.thread_id, post.post_id, question, link.context, link.number, post.site or "")
         found.links.append(
             (*source, link.host, stable_hash(link.address), link.thread_id, link.post_id, link.slug)
         )

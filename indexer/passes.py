@@ -51,7 +51,7 @@ class Job:
         mark_signatures(batch, statistics.endings, statistics.threads)
         with closing(LinkTable(self.generation_folder)) as table:
             incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)
-        records = make_records(batch, trees, verdicts, incoming, outgoing)
+        records = make_records(batch, trees, verdicts, authors, incoming, outgoing)
         documents = make_documents(batch, trees, verdicts, outgoing)
         forums = [document.forum or "" for document in documents]
         return IndexedBatch(

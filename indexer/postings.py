@@ -95,7 +95,7 @@ def _weigh(
                     documents[size] = thread["first_post"] + reached[place]
                     post_weights[size] = stored_weight(weight(mixed[place], backgrounds[term], smoothing))
                 size += 1
-            linked = seen.link_words + seen.linking_titles
+            linked = seen.link_words + seen.linking_questions
             probability = BEST_POST_SHARE * best + THREAD_SHARE * seen.thread + LINK_SHARE * linked
             units = max(stored_weight(weight(probability, backgrounds[term], smoothing)), 2)
             thread_weights[entry] = units & ~HELD_BIT | int(seen.held)

@@ -1,7 +1,7 @@
 """What ranking needs to know of a thread: a few facts, and where each of its terms occurs.
 
 Both engines store the same records, so one reranker and one filter serve both. A thread's positions run
-through its title, the words around links to it, the titles of the threads that link to it, and then each
+through its title, the words around links to it, how the threads that link to it begin, and then each
 post: its own words, followed by what it quotes from outside the thread.
 """
 
@@ -33,14 +33,15 @@ THREAD = np.dtype(
         ("terms", "i4"),
         ("id_end", "i4"),  # the thread's id comes first in its share of `ids`
         ("link_words_start", "i4"),
-        ("linking_titles_start", "i4"),
+        ("linking_questions_start", "i4"),
         ("title_length", "i4"),  # lengths count words other than function words
         ("link_words_length", "i4"),
-        ("linking_titles_length", "i4"),
+        ("linking_questions_length", "i4"),
         ("length", "i4"),
         ("participants", "i4"),
         ("links_in", "i4"),  # other threads that link here
         ("links_out", "i4"),
+        ("starter_replies", "i4"),  # that its starter has written in other people's threads
         ("year", "i4"),  # or 0
         ("state", "i4"),
         ("answer", "i4"),  # the post shown as the answer, or ABSENT
@@ -62,7 +63,6 @@ POST = np.dtype(
         ("links_in", "i4"),
         ("by_asker", "i4"),
         ("answer_probability", "f4"),
-        ("replies", "i4"),
     ],
     align=True,
 )

@@ -24,12 +24,12 @@ STUFFING_COUNT, STUFFING_SHARE = 10, 0.3
 class Smoothing(NamedTuple):
     """Paddings are added to a text's length, so that a very short text is not taken at its word."""
 
-    collection: float = 0.5  # λ
-    dialogue: float = 0.15  # shares of a post's P_mix; its own words have the rest
-    title: float = 0.2
+    collection: float = 0.6  # λ
+    dialogue: float = 0.3  # shares of a post's P_mix; its own words have the rest
+    title: float = 0.3
     fade: float = 0.5  # each ancestor counts for this much of the one below it
     saturation: float = 3.0  # repeating a word raises its count towards 1 + this
-    post_padding: float = 60.0
+    post_padding: float = 30.0
     thread_padding: float = 200.0
     title_padding: float = 4.0
     link_padding: float = 40.0
@@ -41,7 +41,7 @@ class Likelihoods(NamedTuple):
     title: float
     thread: float
     link_words: float
-    linking_titles: float
+    linking_questions: float
     held: bool  # whether the title or a post's own words have the term
     holders: int  # how many posts have it
 
@@ -75,15 +75,15 @@ def observe(
 ) -> Likelihoods:
     """Read a term's positions[first:end]. Lists the posts that have it, with P(term | post) for each."""
     root = thread["first_post"]
-    in_title = in_link_words = in_linking_titles = 0
+    in_title = in_link_words = in_linking_questions = 0
     at = first
     while at < end and positions[at] < posts[root]["start"]:
         if positions[at] < thread["link_words_start"]:
             in_title += 1
-        elif positions[at] < thread["linking_titles_start"]:
+        elif positions[at] < thread["linking_questions_start"]:
             in_link_words += 1
         else:
-            in_linking_titles += 1
+            in_linking_questions += 1
         at += 1
     count, total, held = 0, 0.0, in_title > 0
     while at < end:
@@ -109,8 +109,8 @@ def observe(
         min(in_title, 1) / (thread["title_length"] + smoothing.title_padding),
         total / (thread["length"] + smoothing.thread_padding),
         _damped(in_link_words, link_saturation) / (thread["link_words_length"] + smoothing.link_padding),
-        _damped(in_linking_titles, link_saturation)
-        / (thread["linking_titles_length"] + smoothing.link_padding),
+        _damped(in_linking_questions, link_saturation)
+        / (thread["linking_questions_length"] + smoothing.link_padding),
         held,
         count,
     )

@@ -11,6 +11,7 @@ from indexer.tally import Counts
 
 # Added to the collection's size. Without it, every word of a very small forum would look common.
 COLLECTION_PADDING = 5_000
+AFFINITY_PRIOR_POSTS = 30
 
 
 class Statistics:
@@ -18,8 +19,9 @@ class Statistics:
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
-        self.threads, self.posts, self._postings = arrays["totals"].tolist()
+        self.threads, self.posts, self._postings, self._title_postings = arrays["totals"].tolist()
         self._frequencies = Counts(arrays["terms"], arrays["frequencies"])
+        self._title_frequencies = Counts(arrays["title_terms"], arrays["title_frequencies"])
         self.endings = Counts(arrays["endings"], arrays["ending_threads"])
 
     def frequencies(self, terms: Ints) -> Int32s:
@@ -30,6 +32,15 @@ class Statistics:
         """P(term | collection), from document frequencies."""
         backgrounds: Floats = self.frequencies(terms) / (self._postings + COLLECTION_PADDING)
         return backgrounds
+
+    def title_affinities(self, terms: Ints) -> Floats:
+        """How much more often than the average word each term is in a title. Rare terms stay near 1."""
+        usual = (self._title_postings + 1) / (self._postings + 1)
+        titled = self._title_frequencies.of(terms) / usual
+        affinities: Floats = (titled + AFFINITY_PRIOR_POSTS) / (
+            self.frequencies(terms) + AFFINITY_PRIOR_POSTS
+        )
+        return affinities
 
     @cached_property
     def spellings(self) -> list[str]:

@@ -25,6 +25,7 @@ class BatchSurvey:
     threads: int
     posts: int
     frequencies: tuple[Ints, Int32s]
+    title_frequencies: tuple[Ints, Int32s]
     endings: tuple[Ints, Int32s]
     spellings: dict[str, int]
     authors: AuthorRecords
@@ -49,7 +50,13 @@ def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
         spellings.update({fold(tokens.text[start:end]): count for start, end, count in spans})
     authors = AuthorRecords.count(batch)
     return BatchSurvey(
-        len(batch.threads), len(batch.posts), frequencies[:2], count_endings(batch), spellings, authors
+        len(batch.threads),
+        len(batch.posts),
+        frequencies[:2],
+        group_frequencies(title_keys, thread_keys)[:2],
+        count_endings(batch),
+        spellings,
+        authors,
     )
 
 
@@ -58,7 +65,7 @@ class Survey:
 
     def __init__(self) -> None:
         self._threads = self._posts = self._postings = 0
-        self._frequencies, self._endings = Tally(), Tally()
+        self._frequencies, self._title_frequencies, self._endings = Tally(), Tally(), Tally()
         self._spellings: Counter[str] = Counter()
         self._authors: list[AuthorRecords] = []
 
@@ -67,6 +74,7 @@ class Survey:
         self._posts += part.posts
         self._postings += int(part.frequencies[1].sum())
         self._frequencies.add(*part.frequencies)
+        self._title_frequencies.add(*part.title_frequencies)
         self._endings.add(*part.endings)
         self._spellings.update(part.spellings)
         if len(self._spellings) > 4 * MOST_SPELLINGS:
@@ -79,9 +87,12 @@ class Survey:
         """What indexer.statistics.Statistics reads."""
         frequencies, endings = self._frequencies.at_least(2), self._endings.at_least(SIGNATURE_THREADS)
         spellings = [word for word, _ in self._spellings.most_common(MOST_SPELLINGS) if word.isalpha()]
+        titled = self._title_frequencies.at_least(1)
         authors = AuthorRecords.merge(self._authors).to_arrays()
         return {
-            "totals": np.array([self._threads, self._posts, self._postings], np.int64),
+            "totals": np.array([self._threads, self._posts, self._postings, titled.counts.sum()], np.int64),
+            "title_terms": titled.keys,
+            "title_frequencies": titled.counts,
             "terms": frequencies.keys,
             "frequencies": frequencies.counts,
             "endings": endings.keys,

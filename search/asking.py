@@ -9,7 +9,7 @@ from indexer.documents import PostDocument, ThreadDocument
 from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED
 from search import features
 from search.hits import Found, make_hits
-from search.ranking import WINDOW, Evidence
+from search.ranking import Evidence
 from search.results import Answer, Answers, Excerpt
 from search.snapshot import Snapshot
 from search.snippets import find_matches, merged_spans, opening, own_text
@@ -18,7 +18,7 @@ from search.terms import Words
 ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
 MOST_PATH_POSTS = 6
 POINTER_WORDS = 40  # a reply this short that links to another thread says nothing of its own
-MOST_HOPS = 2
+MOST_HOPS, MOST_POINTERS = 2, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
 
 
@@ -39,13 +39,13 @@ def match_strengths(evidence: Evidence) -> Floats:
     return strengths / (1 - 0.55 * evidence.longness)
 
 
-GOOD_MATCH, SURE_MATCH = 0.3, 0.75
+GOOD_MATCH, SURE_MATCH = 0.36, 0.8
 
 
 def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = None) -> Answers:
     """One answer from each thread that has one good enough to show."""
     answered = Conditions(states=(ANSWERED, PROBABLY_SOLVED, SOLVED))
-    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered, WINDOW))
+    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered))
     shown = evidence.threads.column("answer")
     places = np.flatnonzero((shown >= 0) & (match_strengths(evidence) >= GOOD_MATCH))
     scores = likelihoods(snapshot, evidence)[evidence.post_starts[places] + shown[places]]
@@ -63,15 +63,13 @@ def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = N
 
 def all_answers(snapshot: Snapshot, words: Words, depth: int) -> list[str]:
     """The ids of replies, the likeliest answer first, with no threshold. A pointer is followed by its target."""
-    evidence = snapshot.ranker.gather(
-        words, snapshot.ranker.candidates(words, UNCONDITIONAL, max(WINDOW, depth // 4))
-    )
+    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1))
     replies = np.flatnonzero(evidence.of_posts[:, features.IS_FIRST] == 0)
     order = replies[np.argsort(-likelihoods(snapshot, evidence)[replies], kind="stable")[:depth]]
     posts = evidence.as_posts(order)
     ids = posts.ids()
     pointing = np.flatnonzero((posts.posts == posts.column("answer")) & (posts.column("links_out") > 0))[
-        :WINDOW
+        :MOST_POINTERS
     ]
     for place, thread in reversed(
         list(zip(pointing.tolist(), snapshot.documents(posts.take(pointing)), strict=True))

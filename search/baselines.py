@@ -27,9 +27,9 @@ THREADS_AT_ONCE = 500
 class Baselines:
     """Only the dialogue model is held by the engine. The others score every post, for comparison."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, smoothing: Smoothing) -> None:
         self._index = index
-        self._smoothing = index.manifest.model.mixture()
+        self._smoothing = smoothing
 
     def rank(self, ranker: str, words: Words, posts: bool, depth: int) -> Candidates:
         """Posts, or threads by their best post."""

@@ -1,4 +1,4 @@
-"""The evidence that the reranker weighs, computed from records, and so the same on every engine."""
+"""The evidence that the reranker weighs. It is computed from records, and so is the same on every engine."""
 
 import math
 from typing import Any, NamedTuple
@@ -10,77 +10,101 @@ from forum.compiled import Floats, Int32s, Ints, compiled
 from indexer.records import ABSENT, Records, find_term, occurrences
 from indexer.smoothing import Smoothing, blend, observe, scratch_space, weight
 from indexer.statistics import Statistics
-from qa.verdicts import ANSWERED, DISCUSSION, PROBABLY_SOLVED
+from qa.verdicts import ANSWERED, PROBABLY_SOLVED
 from search.terms import Words
 
-THREAD_FEATURES = (
-    "best dialogue", "best post", "first post", "best reply", "whole thread", "title", "link words", "linking titles",
-    "words in thread", "words in title", "words in one post", "title covered", "all words", "exact title",
-    "phrases", "proximity", "title phrases", "link phrases",
-    "links in", "linked", "links out", "size", "length", "participants", "answered", "solved", "discussion", "answer probability",
-    "spread", "words in links", "first length",
-)  # fmt: skip
-(
-    BEST_DIALOGUE, BEST_POST, FIRST_POST, BEST_REPLY, WHOLE_THREAD, TITLE, LINK_WORDS, LINKING_TITLES,
-    WORDS_IN_THREAD, WORDS_IN_TITLE, WORDS_IN_ONE_POST, TITLE_COVERED, ALL_WORDS, EXACT_TITLE,
-    PHRASES, PROXIMITY, TITLE_PHRASES, LINK_PHRASES,
-    LINKS_IN, LINKED, LINKS_OUT, SIZE, LENGTH, PARTICIPANTS, IS_ANSWERED, IS_SOLVED, IS_DISCUSSION, ANSWER_PROBABILITY,
-    SPREAD, WORDS_IN_LINKS, FIRST_LENGTH,
-) = range(len(THREAD_FEATURES))  # fmt: skip
-THREAD_FEATURE_COUNT = len(THREAD_FEATURES)
+_thread_names: list[str] = []
+_post_names: list[str] = []
 
-POST_FEATURES = (
-    "dialogue",
-    "own words",
-    "words in post",
-    "is first",
-    "answer",
-    "post links in",
-    "post linked",
-    "post length",
-    "by asker",
-    "replies",
-    "position",
+
+def _column(names: list[str], name: str) -> int:
+    names.append(name)
+    return len(names) - 1
+
+
+# Language model scores, scaled so that a typical post with every word scores 1.
+BEST_DIALOGUE = _column(_thread_names, "best post in its dialogue")
+BEST_POST = _column(_thread_names, "best post alone")
+FIRST_POST = _column(_thread_names, "first post")
+BEST_REPLY = _column(_thread_names, "best reply")  # by someone other than the asker
+WHOLE_THREAD = _column(_thread_names, "whole thread")
+TITLE = _column(_thread_names, "title")
+LINK_WORDS = _column(_thread_names, "words around links here")
+LINKING_QUESTIONS = _column(_thread_names, "questions that link here")
+# Shares of the query, rare words counting for more.
+WORDS_IN_THREAD = _column(_thread_names, "words in the thread")
+WORDS_IN_TITLE = _column(_thread_names, "words in the title")
+WORDS_IN_ONE_POST = _column(_thread_names, "words in one post")
+WORDS_IN_LINKS = _column(_thread_names, "words in links here")
+SPREAD = _column(_thread_names, "words in many posts")
+TITLE_COVERED = _column(_thread_names, "title covered")
+EXACT_TITLE = _column(_thread_names, "exact title")
+PHRASES = _column(_thread_names, "words in order")
+PROXIMITY = _column(_thread_names, "words close together")
+TITLE_PHRASES = _column(_thread_names, "words in order in the title")
+# Whatever the query.
+LINKS_IN = _column(_thread_names, "links here")
+LINKED = _column(_thread_names, "is linked to")
+LINKS_OUT = _column(_thread_names, "links elsewhere")
+PARTICIPANTS = _column(_thread_names, "participants")
+IS_ANSWERED = _column(_thread_names, "answered")
+IS_SOLVED = _column(_thread_names, "solved")
+ANSWER_PROBABILITY = _column(_thread_names, "has a likely answer")
+LIFETIME = _column(_thread_names, "long-lived")
+STARTER = _column(_thread_names, "started by a regular")
+SIZE = _column(_thread_names, "number of posts")
+LENGTH = _column(_thread_names, "thread length")
+FIRST_LENGTH = _column(_thread_names, "question length")
+
+DIALOGUE = _column(_post_names, "post in its dialogue")
+OWN = _column(_post_names, "post alone")
+WORDS_IN_POST = _column(_post_names, "words in the post")
+HAS_ALL_WORDS = _column(_post_names, "all words in the post")
+HAS_NO_WORDS = _column(_post_names, "no words in the post")
+OPENS_MATCHING_TITLE = _column(_post_names, "opens a matching title")
+IS_FIRST = _column(_post_names, "is the first post")
+ANSWER = _column(_post_names, "likely answer")
+ANSWER_ODDS = _column(_post_names, "not chatter")
+POST_LINKS_IN = _column(_post_names, "links to the post")
+POST_LENGTH = _column(_post_names, "post length")
+BY_ASKER = _column(_post_names, "by the asker")
+POSITION = _column(_post_names, "place in the thread")
+
+THREAD_FEATURES, POST_FEATURES = tuple(_thread_names), tuple(_post_names)
+THREAD_FEATURE_COUNT, POST_FEATURE_COUNT = len(THREAD_FEATURES), len(POST_FEATURES)
+
+# Every other feature is good news, and may not get a negative weight: that carries over to other forums better.
+TWO_SIDED = (
+    *(THREAD_FEATURES[at] for at in (SIZE, LENGTH, FIRST_LENGTH)),
+    *(POST_FEATURES[at] for at in (HAS_NO_WORDS, IS_FIRST, POST_LENGTH, BY_ASKER, POSITION)),
 )
-(
-    DIALOGUE,
-    OWN,
-    WORDS_IN_POST,
-    IS_FIRST,
-    ANSWER,
-    POST_LINKS_IN,
-    POST_LINKED,
-    POST_LENGTH,
-    BY_ASKER,
-    REPLIES,
-    POSITION,
-) = range(len(POST_FEATURES))
-POST_FEATURE_COUNT = len(POST_FEATURES)
 
 TYPICAL_PROBABILITY = 0.01  # of a word in a post that has it
-NEAR = 8
+WIDEST_GAP, NEAR = 3, 8  # tokens between words that are neighbours in the query, and that are close in a post
+MOST_NEIGHBOURS = 48
 
 
 class Needles(NamedTuple):
     """A query, ready for the loops."""
 
     terms: Ints
-    weights: Floats  # scaled so that a typical post with every word scores 1
-    shares: Floats  # each term's share of that score
     backgrounds: Floats
-    gaps: Ints  # tokens from the previous term to this one in the query; 0 if they are not neighbours
+    weights: Floats
+    shares: Floats  # adding up to 1
+    neighbours: Ints  # [pairs] two places in `terms`, and how far apart the query has them
+    neighbour_shares: Floats
 
     @classmethod
     def of(cls, words: Words, statistics: Statistics, smoothing: Smoothing) -> "Needles":
         terms, counts, _ = words.weighted()
-        backgrounds = statistics.backgrounds(terms)
-        places = {term: place for place, term in reversed(list(enumerate(words.sequence)))}
-        positions = np.array([places.get(term, ABSENT) for term in words.weights], np.int64)
-        return cls(terms, *_scaled(counts, backgrounds, smoothing), backgrounds, _gaps(positions))
+        backgrounds, sequence = statistics.backgrounds(terms), np.array(words.sequence, np.int64)
+        return cls(terms, backgrounds, *_prepare(terms, counts, backgrounds, sequence, smoothing))
 
 
 @compiled
-def _scaled(counts: Ints, backgrounds: Floats, smoothing: Smoothing) -> tuple[Floats, Floats]:
+def _prepare(
+    terms: Ints, counts: Ints, backgrounds: Floats, sequence: Ints, smoothing: Smoothing
+) -> tuple[Floats, Floats, Ints, Floats]:
     weights, shares = np.zeros(len(counts)), np.zeros(len(counts))
     total = 0.0
     for term in range(len(counts)):
@@ -88,23 +112,32 @@ def _scaled(counts: Ints, backgrounds: Floats, smoothing: Smoothing) -> tuple[Fl
         total += shares[term]
     for term in range(len(counts)):
         weights[term], shares[term] = counts[term] / total, shares[term] / total
-    return weights, shares
-
-
-@compiled
-def _gaps(positions: Ints) -> Ints:
-    gaps = np.zeros(len(positions), np.int64)
-    for term in range(1, len(positions)):
-        if positions[term - 1] != ABSENT and 0 < positions[term] - positions[term - 1] <= 4:
-            gaps[term] = positions[term] - positions[term - 1]
-    return gaps
+    neighbours, neighbour_shares = np.zeros((MOST_NEIGHBOURS, 3), np.int64), np.zeros(MOST_NEIGHBOURS)
+    size, left, left_position = 0, ABSENT, 0
+    for position in range(len(sequence)):
+        for right in range(len(terms)):
+            if terms[right] != sequence[position]:
+                continue
+            is_new = left != ABSENT and position - left_position <= WIDEST_GAP and size < MOST_NEIGHBOURS
+            for pair in range(size):
+                is_new &= neighbours[pair, 0] != left or neighbours[pair, 1] != right
+            if is_new:
+                neighbours[size, 0], neighbours[size, 1], neighbours[size, 2] = (
+                    left,
+                    right,
+                    position - left_position,
+                )
+                neighbour_shares[size] = math.sqrt(shares[left] * shares[right])
+                size += 1
+            left, left_position = right, position
+    return weights, shares, neighbours[:size], neighbour_shares[:size]
 
 
 @compiled
 def describe(
     records: Records, rows: Int32s, query: Needles, smoothing: Smoothing
 ) -> tuple[Floats, Floats, Ints]:
-    """Features for each thread, features for each of their posts in turn, and the terms each holds, as bits."""
+    """Features of each thread, features of each of their posts in turn, and as bits the terms each holds."""
     threads, posts, terms, term_ends, positions, _ = records
     total = largest = 0
     for row in rows:
@@ -112,53 +145,47 @@ def describe(
         largest = max(largest, threads[row]["posts"])
     of_threads, of_posts = np.zeros((len(rows), THREAD_FEATURE_COUNT)), np.zeros((total, POST_FEATURE_COUNT))
     holders, own, passed_on, reached, mixed = scratch_space(largest)
-    held = np.zeros(len(rows), np.int64)
+    held, ranges = np.zeros(len(rows), np.int64), np.zeros((len(query.terms), 2), np.int64)
     root = 0
     for place in range(len(rows)):
         thread, found = threads[rows[place]], of_threads[place]
-        previous_first = previous_end = title_words = 0
+        title_words = 0
         for term in range(len(query.terms)):
             slot = find_term(terms, thread["first_term"], thread["terms"], query.terms[term])
-            first, end = occurrences(thread, term_ends, slot)
+            ranges[term, 0], ranges[term, 1] = occurrences(thread, term_ends, slot)
+        for term in range(len(query.terms)):
+            if ranges[term, 0] == ranges[term, 1]:
+                continue
             scale, share, background = query.weights[term], query.shares[term], query.backgrounds[term]
-            if slot != ABSENT:
-                seen = observe(thread, posts, positions, first, end, smoothing, holders, own)
-                for at in range(seen.holders):
-                    of_posts[root + holders[at], OWN] += scale * weight(own[at], background, smoothing)
-                    of_posts[root + holders[at], WORDS_IN_POST] += share
-                if seen.title > 0 and (seen.holders == 0 or holders[0] != 0):
-                    of_posts[root, WORDS_IN_POST] += share
-                for at in range(
-                    blend(thread, posts, seen, holders, own, smoothing, passed_on, reached, mixed)
-                ):
-                    of_posts[root + reached[at], DIALOGUE] += scale * weight(mixed[at], background, smoothing)
-                found[WHOLE_THREAD] += scale * weight(seen.thread, background, smoothing)
-                found[WORDS_IN_THREAD] += share * seen.held
-                held[place] |= int(seen.held) << term
-                found[SPREAD] += share * seen.holders / (thread["posts"] + 1)
-                if seen.title > 0:
-                    found[TITLE] += scale * weight(seen.title, background, smoothing)
-                    found[WORDS_IN_TITLE] += share
-                    title_words += 1
-                if seen.link_words + seen.linking_titles > 0:
-                    found[LINK_WORDS] += scale * weight(seen.link_words, background, smoothing)
-                    found[LINKING_TITLES] += scale * weight(seen.linking_titles, background, smoothing)
-                    found[WORDS_IN_LINKS] += share
-                if query.gaps[term] and previous_end > previous_first:
-                    pair_share = (share + query.shares[term - 1]) / 2
-                    _add_closeness(
-                        thread,
-                        posts,
-                        positions,
-                        previous_first,
-                        previous_end,
-                        first,
-                        end,
-                        query.gaps[term],
-                        pair_share,
-                        found,
-                    )
-            previous_first, previous_end = first, end
+            seen = observe(
+                thread, posts, positions, ranges[term, 0], ranges[term, 1], smoothing, holders, own
+            )
+            for at in range(seen.holders):
+                of_posts[root + holders[at], OWN] += scale * weight(own[at], background, smoothing)
+                of_posts[root + holders[at], WORDS_IN_POST] += share
+            for at in range(blend(thread, posts, seen, holders, own, smoothing, passed_on, reached, mixed)):
+                of_posts[root + reached[at], DIALOGUE] += scale * weight(mixed[at], background, smoothing)
+            found[WHOLE_THREAD] += scale * weight(seen.thread, background, smoothing)
+            found[WORDS_IN_THREAD] += share * seen.held
+            found[SPREAD] += share * seen.holders / (thread["posts"] + 1)
+            held[place] |= int(seen.held) << term
+            if seen.title > 0:
+                found[TITLE] += scale * weight(seen.title, background, smoothing)
+                found[WORDS_IN_TITLE] += share
+                of_posts[root, WORDS_IN_POST] += share * (seen.holders == 0 or holders[0] != 0)
+                title_words += 1
+            if seen.link_words + seen.linking_questions > 0:
+                found[LINK_WORDS] += scale * weight(seen.link_words, background, smoothing)
+                found[LINKING_QUESTIONS] += scale * weight(seen.linking_questions, background, smoothing)
+                found[WORDS_IN_LINKS] += share
+        for pair in range(len(query.neighbours)):
+            left, right, gap = query.neighbours[pair, 0], query.neighbours[pair, 1], query.neighbours[pair, 2]
+            in_title, in_order, near = _closeness(
+                thread, positions, ranges[left, 0], ranges[left, 1], ranges[right, 0], ranges[right, 1], gap
+            )
+            found[TITLE_PHRASES] += query.neighbour_shares[pair] * min(in_title, 1)
+            found[PHRASES] += query.neighbour_shares[pair] * in_order / (in_order + 1)
+            found[PROXIMITY] += query.neighbour_shares[pair] * near / (near + 2)
         found[TITLE_COVERED] = min(title_words / max(thread["title_length"], 1), 1.0)
         _summarise(thread, posts, found, of_posts, root)
         root += thread["posts"]
@@ -166,68 +193,56 @@ def describe(
 
 
 @compiled
-def _add_closeness(
-    thread: Any,
-    posts: NDArray[Any],
-    positions: Int32s,
-    left: int,
-    left_end: int,
-    right: int,
-    right_end: int,
-    gap: int,
-    share: float,
-    found: Floats,
-) -> None:
-    """How often two neighbouring query words stand as they do in the query, and how often near each other."""
-    in_title = in_links = exact = near = 0
-    body = posts[thread["first_post"]]["start"]
+def _closeness(
+    thread: Any, positions: Int32s, left: int, left_end: int, right: int, right_end: int, gap: int
+) -> tuple[int, int, int]:
+    """How often two words follow as in the query, in the title and anywhere, and how often they are close."""
+    in_title = in_order = near = 0
     while left < left_end and right < right_end:
-        distance = positions[right] - positions[left]
-        if positions[left] >= body:
-            exact += 0 < distance <= gap
-            near += abs(distance) <= NEAR
-        elif positions[left] < thread["link_words_start"]:
-            in_title += 0 < distance <= gap
-        else:
-            in_links += 0 < distance <= gap
+        distance = int(positions[right]) - int(positions[left])
+        in_order += 0 < distance <= gap
+        in_title += 0 < distance <= gap and positions[left] < thread["link_words_start"]
+        near += 0 < abs(distance) <= NEAR
         if distance > 0:
             left += 1
         else:
             right += 1
-    found[PHRASES] += share * exact / (exact + 1)
-    found[PROXIMITY] += share * near / (near + 2)
-    found[TITLE_PHRASES] += share * min(in_title, 1)
-    found[LINK_PHRASES] += share * in_links / (in_links + 1)
+    return in_title, in_order, near
 
 
 @compiled
 def _summarise(thread: Any, posts: NDArray[Any], found: Floats, of_posts: Floats, root: int) -> None:
+    first_day = last_day = int(posts[thread["first_post"]]["day"])
     for number in range(thread["posts"]):
-        post, row = posts[thread["first_post"] + number], of_posts[root + number]
-        found[BEST_DIALOGUE] = max(found[BEST_DIALOGUE], row[DIALOGUE])
-        found[BEST_POST] = max(found[BEST_POST], row[OWN])
-        found[WORDS_IN_ONE_POST] = max(found[WORDS_IN_ONE_POST], row[WORDS_IN_POST])
+        post, at = posts[thread["first_post"] + number], root + number
+        found[BEST_DIALOGUE] = max(found[BEST_DIALOGUE], of_posts[at, DIALOGUE])
+        found[BEST_POST] = max(found[BEST_POST], of_posts[at, OWN])
+        found[WORDS_IN_ONE_POST] = max(found[WORDS_IN_ONE_POST], of_posts[at, WORDS_IN_POST])
         if not post["by_asker"]:
-            found[BEST_REPLY] = max(found[BEST_REPLY], row[OWN])
-        row[IS_FIRST] = number == 0
-        row[ANSWER] = post["answer_probability"]
-        row[POST_LINKS_IN] = math.log1p(post["links_in"]) if number else 0
-        row[POST_LINKED] = number > 0 and post["links_in"] > 0
-        row[POST_LENGTH] = math.log1p(min(post["length"], 200))
-        row[BY_ASKER] = post["by_asker"]
-        row[REPLIES] = min(post["replies"], 3)
-        row[POSITION] = math.log1p(number)
+            found[BEST_REPLY] = max(found[BEST_REPLY], of_posts[at, OWN])
+        of_posts[at, HAS_ALL_WORDS] = of_posts[at, WORDS_IN_POST] > 0.999
+        of_posts[at, HAS_NO_WORDS] = of_posts[at, WORDS_IN_POST] == 0
+        last_day = max(last_day, int(post["day"]))
+        of_posts[at, POST_LENGTH] = math.log(1 + min(post["length"], 200))
+        if number:
+            of_posts[at, ANSWER] = post["answer_probability"]
+            of_posts[at, ANSWER_ODDS] = math.log(float(post["answer_probability"]) + 0.01)
+            of_posts[at, POST_LINKS_IN] = math.log(1 + post["links_in"]) if post["links_in"] else 0.0
+            of_posts[at, BY_ASKER] = post["by_asker"]
+            of_posts[at, POSITION] = math.log(number)
+    of_posts[root, IS_FIRST] = 1
+    of_posts[root, OPENS_MATCHING_TITLE] = found[WORDS_IN_TITLE] * found[TITLE_COVERED] ** 2
     found[FIRST_POST] = of_posts[root, OWN]
-    found[ALL_WORDS] = found[WORDS_IN_ONE_POST] > 0.999
     found[EXACT_TITLE] = found[WORDS_IN_TITLE] > 0.999 and found[TITLE_COVERED] > 0.999
-    found[LINKS_IN] = math.log1p(thread["links_in"])
+    found[LINKS_IN] = math.log(1 + thread["links_in"])
     found[LINKED] = thread["links_in"] > 0
     found[LINKS_OUT] = thread["links_out"] > 0
-    found[SIZE] = math.log(min(thread["posts"], 50))
-    found[LENGTH] = math.log1p(min(thread["length"], 3000))
-    found[FIRST_LENGTH] = of_posts[root, POST_LENGTH]
     found[PARTICIPANTS] = math.log(min(thread["participants"], 10))
     found[IS_ANSWERED] = thread["state"] >= ANSWERED
     found[IS_SOLVED] = thread["state"] >= PROBABLY_SOLVED
-    found[IS_DISCUSSION] = thread["state"] == DISCUSSION
     found[ANSWER_PROBABILITY] = thread["answer_probability"]
+    found[LIFETIME] = math.log(1 + min(last_day - first_day, 2000))
+    found[STARTER] = math.log(1 + min(thread["starter_replies"], 1000))
+    found[SIZE] = math.log(min(thread["posts"], 50))
+    found[LENGTH] = math.log(1 + min(thread["length"], 3000))
+    found[FIRST_LENGTH] = of_posts[root, POST_LENGTH]

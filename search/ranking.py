@@ -9,13 +9,15 @@ import numpy as np
 from forum.compiled import Bools, Floats, Int32s, Ints, offsets
 from indexer.conditions import Conditions
 from indexer.engine import Candidates, Index
+from indexer.search_model import SearchModel
 from search import features
 from search.features import POST_FEATURES, THREAD_FEATURES, Needles, describe
-from search.terms import Words
+from search.terms import SHORT_TEXT, Words
 
-WINDOW = 100  # candidates are reranked this many at a time, so a page does not depend on how deep one asks
+# Candidates are reranked a window at a time, so that a page does not depend on how deep one asks.
+SHORT_WINDOW, LONG_WINDOW = 100, 200
 SHORT_QUERY, LONG_QUERY = 4, 32  # terms
-PRIOR_SHARE = 0.35
+PRIOR_SHARE = 0.9  # of a query's weight over the root of its length, as scores spread by about that
 
 
 @dataclass(slots=True)
@@ -85,9 +87,8 @@ class Weights:
 
 
 class Ranker:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, model: SearchModel) -> None:
         self.index = index
-        model = index.manifest.model
         self.smoothing = model.mixture()
         self.thread_weights = Weights(THREAD_FEATURES, model.thread_weights)
         self.post_weights = Weights(POST_FEATURES, model.post_weights)
@@ -96,10 +97,12 @@ class Ranker:
             Weights(POST_FEATURES, model.answer_weights),
         )
 
-    def candidates(self, words: Words, conditions: Conditions, depth: int) -> Candidates:
-        prior_weight = round(PRIOR_SHARE * math.sqrt(sum(words.weights.values())) * 2)
+    def candidates(self, words: Words, conditions: Conditions, depth: int = 1) -> Candidates:
+        """As many whole windows as reach this depth."""
+        window = _window(words)
+        prior_weight = round(PRIOR_SHARE * sum(words.weights.values()) / math.sqrt(len(words.weights) or 1))
         return self.index.top_threads(
-            words.weighted(prior_weight), conditions, math.ceil(depth / WINDOW) * WINDOW
+            words.weighted(prior_weight), conditions, math.ceil(depth / window) * window
         )
 
     def gather(self, words: Words, threads: Candidates) -> Evidence:
@@ -129,14 +132,18 @@ class Ranker:
     def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         evidence = self.gather(words, self.candidates(words, conditions, depth))
         places = np.arange(len(evidence.threads))
-        return _by_window(evidence, places, places // WINDOW, self.thread_scores(evidence), depth)
+        return _by_window(evidence, places, places // _window(words), self.thread_scores(evidence), depth)
 
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         """The posts that the query's words reach, in themselves or through their dialogue or title."""
         evidence = self.gather(words, self.candidates(words, conditions, depth))
         places = np.flatnonzero(evidence.passing(conditions) & (evidence.of_posts[:, features.DIALOGUE] > 0))
-        windows = evidence.thread_of_posts()[places] // WINDOW
+        windows = evidence.thread_of_posts()[places] // _window(words)
         return _by_window(evidence, places, windows, self.post_scores(evidence)[places], depth)
+
+
+def _window(words: Words) -> int:
+    return LONG_WINDOW if len(words.weights) > SHORT_TEXT else SHORT_WINDOW
 
 
 def _by_window(evidence: Evidence, places: Ints, windows: Ints, scores: Floats, depth: int) -> Ranking:

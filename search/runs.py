@@ -1,6 +1,6 @@
 """Rankings of ids for many queries, read as plain words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Literal
 
@@ -19,7 +19,6 @@ from search.terms import Words, read_words
 
 Unit = Literal["threads", "posts", "answers"]
 QUERIES_AT_ONCE = 500
-PLACE_NATS = 1.0
 
 
 def run(
@@ -50,7 +49,7 @@ def rerank(
 ) -> Iterator[tuple[str, list[str]]]:
     """Exactly the given candidates, reordered. Those that the index lacks go last."""
     everything = snapshot.baselines.everything
-    rows = _rows_by_id(everything, unit)
+    rows = thread_places(everything, unit)
     if given and not any(stable_hash(name) in rows for names in given.values() for name in names):
         kind = "thread" if unit == "threads" else "post"
         raise ThreadseekError(
@@ -60,20 +59,15 @@ def rerank(
     for query, names in given.items():
         if query not in words:
             raise ThreadseekError(f"The run to rerank has the query {query!r}, which the queries file lacks.")
-        known = [name for name in names if stable_hash(name) in rows]
-        scores = {}
-        if known:
-            threads = everything.take(
-                np.array(list(dict.fromkeys(rows[stable_hash(name)] for name in known)), np.int64)
-            )
-            scores = _scores(snapshot, threads, words[query], unit, ranker)
+        scores = _scores(snapshot, threads_holding(everything, rows, names), words[query], unit, ranker)
         yield query, sorted(names, key=lambda name: -scores.get(name, -np.inf))
 
 
 def _scores(
     snapshot: Snapshot, threads: Candidates, words: Words, unit: Unit, ranker: str
 ) -> dict[str, float]:
-    """`threads` are in the given order."""
+    if not len(threads):
+        return {}
     evidence = snapshot.ranker.gather(words, threads)
     scores: Floats
     if ranker != "default":
@@ -91,13 +85,19 @@ def _scores(
     return dict(zip(scored.ids(), scores.tolist(), strict=True))
 
 
-def _rows_by_id(everything: Candidates, unit: Unit) -> dict[int, int]:
+def thread_places(everything: Candidates, unit: Unit) -> dict[int, int]:
     """The place in `everything` of each thread, or of each post's thread, by key."""
     if unit == "threads":
         return {key: place for place, key in enumerate(everything.column("key").tolist())}
     sizes = everything.column("posts")
     keys = posts_at(everything, offsets(sizes), np.arange(sizes.sum())).post_column("key")
     return dict(zip(keys.tolist(), np.repeat(np.arange(len(sizes)), sizes).tolist(), strict=True))
+
+
+def threads_holding(everything: Candidates, places: Mapping[int, int], names: Iterable[str]) -> Candidates:
+    """The distinct threads of these ids, in order of first appearance. `places` is from thread_places."""
+    found = dict.fromkeys(places[key] for key in map(stable_hash, names) if key in places)
+    return everything.take(np.fromiter(found, np.int64))
 
 
 def _read(snapshot: Snapshot, queries: Mapping[str, str]) -> Iterator[tuple[str, Words]]:

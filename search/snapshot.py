@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from forum.words import stable_hash
 from indexer.documents import ThreadDocument, decode_document
 from indexer.engine import Candidates, Index
+from indexer.search_model import SearchModel
 from search.baselines import Baselines
 from search.ranking import Ranker
 from search.results import ThreadSummary
@@ -13,11 +14,13 @@ from search.terms import Words, read_words
 
 
 class Snapshot:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, model: SearchModel | None = None) -> None:
+        """Another `model` than the index's own is for experiments: the stored weights stay as they are."""
+        self.model = model or index.manifest.model
         self.index = index
         self.language = index.manifest.language
-        self.ranker = Ranker(index)
-        self.baselines = Baselines(index)
+        self.ranker = Ranker(index, self.model)
+        self.baselines = Baselines(index, self.model.mixture())
         self.speller = Speller(index)
 
     def words(self, text: str) -> Words:

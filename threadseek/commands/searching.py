@@ -8,9 +8,10 @@ import click
 
 from forum.limits import MAX_RESULTS
 from threadseek import printing
-from threadseek.commands.common import EXISTING_FILE, current_settings, json_option, print_json
+from threadseek.commands.common import EXISTING_FILE, Command, current_settings, json_option, print_json
 
 if TYPE_CHECKING:
+    from search.runs import Unit
     from search.searcher import Searcher
 
 RANKERS = ("default", "bm25", "post", "thread", "dialogue")
@@ -18,6 +19,17 @@ RANKERS = ("default", "bm25", "post", "thread", "dialogue")
 ranker_option = click.option("--ranker", type=click.Choice(RANKERS), default="default", help="How to rank.")
 # A query may begin with a dash, as in `search -- -word` or `search printer -laser`.
 FREE_TEXT = {"ignore_unknown_options": True}
+
+
+def unit_options(command: Command) -> Command:
+    command = click.option("--answers", is_flag=True, help="Rank replies as answers to each query.")(command)
+    return click.option("--posts", is_flag=True, help="Rank posts rather than threads.")(command)
+
+
+def unit_of(posts: bool, answers: bool) -> "Unit":
+    if posts and answers:
+        raise click.UsageError("Choose --posts or --answers, not both.")
+    return "answers" if answers else "posts" if posts else "threads"
 
 
 def open_searcher() -> "Searcher":
@@ -100,8 +112,7 @@ def thread(thread_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("queries", type=EXISTING_FILE)
-@click.option("--posts", is_flag=True, help="Rank posts rather than threads.")
-@click.option("--answers", is_flag=True, help="Rank replies as answers to each query.")
+@unit_options
 @ranker_option
 @click.option(
     "--depth", type=click.IntRange(1, 10_000), default=1000, show_default=True, help="Results for each query."
@@ -114,9 +125,7 @@ def run(queries: Path, posts: bool, answers: bool, ranker: str, depth: int, give
     from evaluation.trec import read_queries, read_run, write_run
     from search import runs
 
-    if posts and answers:
-        raise click.UsageError("Choose --posts or --answers, not both.")
-    unit: runs.Unit = "answers" if answers else "posts" if posts else "threads"
+    unit = unit_of(posts, answers)
     texts, snapshot = read_queries(queries), open_searcher().snapshot()
     rankings = (
         runs.rerank(snapshot, texts, read_run(given), unit, ranker)

@@ -1,0 +1,160 @@
+"""Fit the reranker's weights: a softmax over each query's candidates, with a Gaussian prior."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from scipy.optimize import minimize
+
+from evaluation.judged import Judged
+from forum.compiled import Bools, Floats, offsets
+from forum.tokens import tokenizer
+from indexer.conditions import UNCONDITIONAL
+from indexer.engine import Index
+from indexer.search_model import SearchModel
+from search import features
+from search.features import POST_FEATURES, THREAD_FEATURES, TWO_SIDED
+from search.ranking import Evidence, Weights
+from search.runs import thread_places, threads_holding
+from search.snapshot import Snapshot
+from search.snippets import own_text
+from search.terms import read_words
+
+Pairs = dict[str, tuple[float, float]]
+
+PRIOR_STRENGTH = 5.0  # on standardised features
+LENGTH_TIE = 50.0  # pulls a feature's two weights together
+KNOWN_ITEMS, KNOWN_ITEM_WEIGHT, PASSAGE_WORDS = 300, 0.3, (3, 8)
+
+
+@dataclass(slots=True)
+class Lesson:
+    """One query's candidates."""
+
+    query: str
+    evidence: Evidence
+    relevant: Bools  # [threads], or [posts]
+    weight: float = 1.0
+
+
+def lessons_from(judged: Judged, model: SearchModel, weight: float = 1.0) -> list[Lesson]:
+    """Queries with nothing relevant among their first window of candidates teach nothing."""
+    ranker = Snapshot(judged.index, model).ranker
+    everything = judged.index.everything()
+    places = thread_places(everything, judged.unit) if judged.given else {}
+    lessons = []
+    for query, words in zip(
+        judged.queries, read_words(list(judged.queries.values()), judged.index), strict=True
+    ):
+        given = judged.given and threads_holding(everything, places, judged.given[query])
+        evidence = ranker.gather(words, given or ranker.candidates(words, UNCONDITIONAL))
+        found = (
+            evidence.threads
+            if judged.unit == "threads"
+            else evidence.as_posts(np.arange(len(evidence.of_posts)))
+        )
+        wanted = judged.relevant(query)
+        relevant = np.array([name in wanted for name in found.ids()], np.bool_)
+        if relevant.any():
+            lessons.append(Lesson(query, evidence, relevant, weight))
+    return lessons
+
+
+def known_items(index: Index) -> Judged:
+    """Searches for something one has read: a title for its first post, and a few words for the post they are from.
+
+    Links alone would teach that a popular thread beats the very post that was asked for.
+    """
+    chance = random.Random(0)
+    everything = index.everything()
+    chosen = chance.sample(np.argsort(everything.column("key")).tolist(), min(KNOWN_ITEMS, len(everything)))
+    queries, qrels = {}, {}
+    for thread in filter(None, Snapshot(index).documents(everything.take(np.array(chosen, np.int64)))):
+        post = chance.choice(thread.posts)
+        text, length = own_text(post), chance.randint(*PASSAGE_WORDS)
+        tokens = tokenizer(index.manifest.language).tokenize([text])
+        if chance.random() < 0.5 or len(tokens.terms) <= length:
+            post, text = thread.posts[0], thread.title
+        else:
+            first = chance.randrange(len(tokens.terms) - length)
+            text = text[tokens.starts[first] : tokens.ends[first + length]]
+        queries[f"known {post.post_id}"], qrels[f"known {post.post_id}"] = text, {post.post_id: 1}
+    return Judged(index, queries, qrels, "posts")
+
+
+def fit_threads(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
+    rows = ((lesson, lesson.evidence.of_threads, lesson.relevant, 0.0) for lesson in lessons)
+    return msgspec.structs.replace(start, thread_weights=_fit(rows, THREAD_FEATURES, start.thread_weights))
+
+
+def fit_posts(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
+    """What a post adds to its thread's score."""
+    of_threads = Weights(THREAD_FEATURES, start.thread_weights)
+
+    def rows() -> Iterator[tuple[Lesson, Floats, Bools, Floats]]:
+        for lesson in lessons:
+            evidence = lesson.evidence
+            thread_scores = evidence.of_threads @ of_threads.at(evidence.longness)
+            yield lesson, evidence.of_posts, lesson.relevant, thread_scores[evidence.thread_of_posts()]
+
+    return msgspec.structs.replace(start, post_weights=_fit(rows(), POST_FEATURES, start.post_weights))
+
+
+def fit_answers(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
+    """Both kinds of feature at once, among replies only."""
+
+    def rows() -> Iterator[tuple[Lesson, Floats, Bools, float]]:
+        for lesson in lessons:
+            evidence = lesson.evidence
+            replies = evidence.of_posts[:, features.IS_FIRST] == 0
+            both = np.hstack((evidence.of_threads[evidence.thread_of_posts()], evidence.of_posts))
+            if lesson.relevant[replies].any():
+                yield lesson, both[replies], lesson.relevant[replies], 0.0
+
+    fitted = _fit(rows(), THREAD_FEATURES + POST_FEATURES, start.answer_weights)
+    return msgspec.structs.replace(start, answer_weights=fitted)
+
+
+def _fit(
+    examples: Iterator[tuple[Lesson, Floats, Bools, Floats | float]],
+    names: Sequence[str],
+    start: Mapping[str, tuple[float, float]],
+) -> Pairs:
+    """Each example is a lesson, its candidates' features, which are relevant, and their scores so far."""
+    listed = list(examples)
+    if not listed:
+        return dict(start)
+    sizes = [len(relevant) for _, _, relevant, _ in listed]
+    firsts, owners = offsets(sizes)[:-1], np.repeat(np.arange(len(listed)), sizes)
+    rows = np.vstack([(found - found.mean(0)).astype(np.float32) for _, found, _, _ in listed])
+    spread = rows.std(0).astype(np.float64) + 0.01
+    given = np.concatenate([np.broadcast_to(scores, len(relevant)) for _, _, relevant, scores in listed])
+    lesson_weights = np.array([lesson.weight for lesson, *_ in listed])
+    longness = np.array([lesson.evidence.longness for lesson, *_ in listed])[owners]
+    blend = np.column_stack((1 - longness, longness))
+    targets = (
+        np.concatenate([relevant / relevant.sum() for _, _, relevant, _ in listed]) * lesson_weights[owners]
+    )
+    centre = np.array([start.get(name, (0.0, 0.0)) for name in names]) * spread[:, None]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(-1, 2)
+        scores = given + ((rows @ (weights / spread[:, None]).astype(np.float32)) * blend).sum(1)
+        scores -= np.maximum.reduceat(scores, firsts)[owners]
+        totals = np.add.reduceat(np.exp(scores), firsts)
+        errors = np.exp(scores) * (lesson_weights / totals)[owners] - targets
+        moved = weights - centre
+        apart = moved - moved[:, ::-1]
+        penalty = PRIOR_STRENGTH * (moved**2).sum() / 2 + LENGTH_TIE * (apart**2).sum() / 4
+        gradient = rows.T @ (errors[:, None] * blend).astype(np.float32) / spread[:, None]
+        value = lesson_weights @ np.log(totals) - targets @ scores + penalty
+        return float(value), (gradient + PRIOR_STRENGTH * moved + LENGTH_TIE * apart).ravel()
+
+    bounds = [(None if name in TWO_SIDED else 0, None) for name in names for _ in range(2)]
+    best = minimize(
+        loss, centre.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
+    ).x
+    pairs = (best.reshape(-1, 2) / spread[:, None]).round(3).tolist()
+    return {name: (short, long) for name, (short, long) in zip(names, pairs, strict=True) if short or long}
