@@ -54,6 +54,11 @@ def saved_posts(files: list[Path], source: Source, settings: ImportSettings) -> 
         public = public_forums(source.name, forums, settings.public_forums)
     else:  # nothing names or closes a category, unless the owner does so by id
         public = {name.strip(): "" for name in settings.public_forums}
+        if not all(map(str.isdecimal, public)):
+            raise InputError(
+                source.name,
+                "it names no categories; give ids in import.public_forums, or save /site.json beside it",
+            )
     base_url, found = settings.base_url.rstrip("/"), False
     for message in _records(files, settings.encoding):
         if isinstance(message, Message):

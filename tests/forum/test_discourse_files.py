@@ -65,6 +65,8 @@ def test_posts_one_a_line_in_any_order(tmp_path):
     assert question.body == "half a pair ?"
     assert read(tmp_path / "latest.json", {"latest_posts": lines}) == [reply, question]
     assert read(tmp_path / "latest.json", public_forums=("7",)) == []
+    with pytest.raises(InputError, match="names no categories"):
+        read(tmp_path / "latest.json", public_forums=("Kilns",))
 
 
 def test_saved_json_withdraws_only_what_it_shows_as_hidden(tmp_path):

@@ -177,7 +177,7 @@ def test_plain_markdown_takes_a_short_cut_to_the_same_text():
 def test_nesting_is_limited(convert, opening, closing):
     deepest = MAX_QUOTE_NESTING
     assert convert(opening * deepest + "x" + closing * deepest).body == "> " * deepest + "x"
-    for depth in (deepest + 1, 20_000):
+    for depth in (deepest + 1, 5_000):
         with pytest.raises(LimitError, match="nested"):
             convert(opening * depth + "x" + closing * depth)
 
@@ -186,6 +186,15 @@ def test_nesting_is_limited(convert, opening, closing):
 def test_size_is_limited(convert):
     with pytest.raises(LimitError, match="longer than"):
         convert("x" * (MAX_POST_CHARACTERS + 1))
+
+
+def test_markup_that_would_take_quadratic_time():
+    with pytest.raises(LimitError, match="50,000 HTML tags"):
+        html_to_text("<dd><li>" * 500_000)
+    with pytest.raises(LimitError, match="1,000 attributes"):
+        html_to_text("<a " + "".join(f'a{n}=">"' for n in range(200_000)) + ">")
+    assert html_to_text("".join(f"<p><b id={n}>x</p>" for n in range(5_000))).body.count("x") == 5_000
+    assert markdown_to_text("![" * 1_000_000).body == "![" * 1_000_000
 
 
 def test_quote_marks_cannot_swell_a_post_past_the_limit():

@@ -1,7 +1,6 @@
 """HTML to text. Discourse's quotations cite "TOPIC/NUMBER", which its importer turns into a post id."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -10,10 +9,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from forum.importers.markup.text import LimitError, Text, TextWriter, check_size
 
-# The HTML5 algorithm searches the open elements at each tag, so depth costs quadratic time.
-_MAX_OPEN_ELEMENTS = 1_000
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
-_NEEDS_NO_END_TAG = frozenset({"br", "hr", "img", "input", "wbr", "p", "li", "dd", "dt", "td", "th", "tr"})
+# The HTML5 algorithm is quadratic in open elements, in a tag's attributes and in unclosed formatting.
+MAX_TAGS = 50_000
+MAX_ATTRIBUTES = 1_000
+_HARMLESS_CHARACTERS = 5_000
+_QUOTED_VALUE = re.compile(r"""=\s*+(?:"[^"]*+"?|'[^']*+'?)""")
+_TAG = re.compile(rf"<[a-zA-Z](?:[^=>]++|{_QUOTED_VALUE.pattern}|=)*+")
+_FORMATTING = re.compile(
+    r"(</?)(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.IGNORECASE
+)
 
 _UNSEEN = frozenset({"script", "style", "template", "svg", "noscript", "title", "button", "iframe"})
 _UNSEEN_CLASSES = frozenset({"lightbox", "hidden", "footnote-backref", "poll-info"})
@@ -27,24 +31,19 @@ Step = LexborNode | Callable[[], None]
 def html_to_text(html: str, base_url: str = "") -> Text:
     """`base_url` completes relative links."""
     check_size(len(html))
-    _check_depth(html)
-    return _Converter(base_url).convert(html)
+    return _Converter(base_url).convert(_tamed(html) if len(html) > _HARMLESS_CHARACTERS else html)
 
 
-def _check_depth(html: str) -> None:
-    if html.count("<") <= _MAX_OPEN_ELEMENTS:
-        return
-    unclosed: Counter[str] = Counter()
-    depth = 0
-    for tag in _TAG.finditer(html):
-        name = tag[2].lower()
-        if name in _NEEDS_NO_END_TAG or (tag[1] and not unclosed[name]):
-            continue
-        step = -1 if tag[1] else 1
-        unclosed[name] += step
-        depth += step
-        if depth > _MAX_OPEN_ELEMENTS:
-            raise LimitError(f"HTML elements nested more than {_MAX_OPEN_ELEMENTS:,} deep")
+def _tamed(html: str) -> str:
+    if html.count("<") > MAX_TAGS:
+        raise LimitError(f"more than {MAX_TAGS:,} HTML tags")
+    for tag in _TAG.findall(html):
+        if (
+            len(tag) > MAX_ATTRIBUTES
+            and len(re.split(r"[\s/]+", _QUOTED_VALUE.sub(" ", tag))) > MAX_ATTRIBUTES
+        ):
+            raise LimitError(f"more than {MAX_ATTRIBUTES:,} attributes in an HTML tag")
+    return _FORMATTING.sub(r"\1span", html)
 
 
 class _Converter:
@@ -130,7 +129,8 @@ class _Converter:
         return [*(quoted.iter(include_text=True) if quoted else ()), writer.close_quote]
 
     def _words(self, text: str) -> None:
-        text = _SPACE.sub(" ", text)
+        if "  " in text or not text.isprintable():  # much quicker than the pattern
+            text = _SPACE.sub(" ", text)
         if self._after_bullet or self._writer.at_line_start:
             text = text.lstrip(" ")
         if text:

@@ -13,12 +13,16 @@ from forum.limits import MAX_QUOTE_NESTING
 _MARKDOWN = MarkdownIt(
     "commonmark", {"html": False, "breaks": True, "maxNesting": MAX_QUOTE_NESTING + 2}
 ).enable(["table", "strikethrough"])
+# Past these the parser takes too long, and the text stays as typed, which is close to our form anyway.
+MAX_PARSED_CHARACTERS = 100_000
+MAX_PARSED_BRACKETS = 2_000
 _MAY_BE_MARKUP = re.compile(r"[\\`*_\[<>&#|~\t\r\0]|  |^[-+= ]|^\d+[.)]", re.MULTILINE)
 
 
 def markdown_to_text(markdown: str) -> Text:
     check_size(len(markdown))
-    if _MAY_BE_MARKUP.search(markdown):
+    affordable = len(markdown) <= MAX_PARSED_CHARACTERS and markdown.count("[") <= MAX_PARSED_BRACKETS
+    if affordable and _MAY_BE_MARKUP.search(markdown):
         return html_to_text(_MARKDOWN.render(markdown))
     writer = TextWriter()  # most comments are plain prose, and the parser is slow
     writer.write(markdown)
