@@ -83,17 +83,18 @@ class Changes:
             (post.post_id, self._last_former_position),
         )
 
-    def delete(self, post_ids: Iterable[str]) -> None:
+    def delete(self, post_ids: Iterable[str], origin: int | None = None) -> None:
+        """With an `origin`, only posts that came from it."""
         for post_id in post_ids:
             self._remember(post_id)
-            self.database.execute("DELETE FROM posts WHERE post_id = ?", [post_id])
+            query = "DELETE FROM posts WHERE post_id = ? AND origin = coalesce(?, origin)"
+            self.database.execute(query, (post_id, origin))
 
     def commit(self, erasing: bool = False) -> Tally:
         """Bring the threads' sizes and revisions up to date. Without a net change the revision stays."""
         execute = self.database.execute
-        execute(
-            "DELETE FROM former WHERE digest = (SELECT digest(record) FROM posts WHERE post_id = former.post_id)"
-        )
+        current = "SELECT digest(record) FROM posts WHERE post_id = former.post_id"
+        execute(f"DELETE FROM former WHERE digest = ({current})")
         execute("INSERT OR IGNORE INTO touched SELECT thread FROM former")
         execute(
             "INSERT OR IGNORE INTO touched SELECT posts.thread FROM former CROSS JOIN posts USING (post_id)"

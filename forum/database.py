@@ -54,9 +54,9 @@ CREATE INDEX posts_by_thread ON posts (thread, position, characters, origin);
 CREATE TABLE forgotten (key INTEGER PRIMARY KEY);
 CREATE TABLE fingerprints (scope INTEGER NOT NULL, hashes BLOB NOT NULL);
 CREATE INDEX fingerprints_by_scope ON fingerprints (scope);
--- Which thread each mail belongs to, also those that are only referred to.
+-- Which thread each mail belongs to, also one that is only referred to (the last three are then NULL).
 CREATE TABLE mail (
-    post_id TEXT PRIMARY KEY, thread_id TEXT NOT NULL, subject INTEGER, sent REAL, orphan INTEGER
+    post_id TEXT PRIMARY KEY, thread_id TEXT NOT NULL, subject INTEGER, sent REAL, is_reply INTEGER
 ) WITHOUT ROWID;
 CREATE INDEX mail_by_thread ON mail (thread_id);
 CREATE INDEX mail_by_subject ON mail (subject, sent) WHERE subject IS NOT NULL;

@@ -3,49 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from forum.changes import BATCH_POSTS, Changes, Stored, changing
 from forum.database import decode_post, encode_post
 from forum.errors import InputError, ThreadseekError
-from forum.importers.formats import open_sources
+from forum.forgetting import Forgotten, is_marked_quotation
+from forum.importers.formats import find_sources
+from forum.importers.post_file import breached_limit
 from forum.importers.source import Source
-from forum.limits import MAX_POST_CHARACTERS
 from forum.lock import writer_lock
+from forum.mail_threads import Mail, place_in_threads
 from forum.post import Post
 from forum.progress import progress
+from forum.removal import blank_stored_quotations, scrub
 from forum.settings import Settings
+from forum.summary import ImportSummary, counted, listed
 
 SITE_NAME = re.compile(r"\w[\w.-]{0,63}")
 BATCH_CHARACTERS = 4_000_000
 LEAST_SHARE_IN_COMMON = 0.1  # of the smaller of two versions of one forum
 ANOTHER_SITE = "If this is another forum, import it under a name of its own with --site NAME."
-
-
-@dataclass(slots=True)
-class ImportSummary:
-    added: int = 0
-    changed: int = 0
-    removed: int = 0
-    unchanged: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
-    threads: int = 0  # in the archive afterwards
-    posts: int = 0
-
-    def __str__(self) -> str:
-        lines = [
-            f"Posts: {self.added:,} added, {self.changed:,} changed, {self.removed:,} removed, "
-            f"{self.unchanged:,} unchanged, {self.left_out.total():,} left out."
-        ]
-        lines += [f"  Left out, {reason}: {count:,}" for reason, count in (+self.left_out).most_common()]
-        lines.append(f"The archive holds {counted(self.posts, 'post')} in {counted(self.threads, 'thread')}.")
-        return "\n".join(lines)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def ingest(
@@ -57,8 +36,10 @@ def ingest(
     complete: bool = False,
 ) -> ImportSummary:
     """Read the files, folders and addresses in `sources`. `complete` says that they are the whole site."""
-    with writer_lock(settings):
-        return store(settings, open_sources(sources, settings, format), site=site, complete=complete)
+    found = find_sources(sources, format)
+    summary = store(settings, found.read(settings), site=site, complete=complete)
+    summary.skipped_files = found.skipped_files
+    return summary
 
 
 def store(
@@ -74,9 +55,12 @@ def store(
         changing(settings.data_folder) as changes,
         progress("Reading posts") as advance,
     ):
-        together = _Update(changes, site, summary, whole_site=complete)
+        forgotten = Forgotten(changes.database)
+        together = _Update(changes, forgotten, site, summary, whole_site=complete)
         for source in sources:
-            update = _Update(changes, site, summary, whole_site=True) if source.whole_site else together
+            update = (
+                _Update(changes, forgotten, site, summary, whole_site=True) if source.whole_site else together
+            )
             for batch in _batches(source, site):
                 update.take(source, batch)
                 advance(len(batch))
@@ -88,20 +72,36 @@ def store(
         summary.added, summary.changed, summary.removed = changes.commit()
         summary.threads = changes.value("SELECT threads FROM archive")
         summary.posts = changes.value("SELECT posts FROM archive")
+        scrub(changes, settings)
     return summary
 
 
 class _Update:
     """Compares incoming posts with the stored ones."""
 
-    def __init__(self, changes: Changes, site: str | None, summary: ImportSummary, whole_site: bool) -> None:
+    def __init__(
+        self,
+        changes: Changes,
+        forgotten: Forgotten,
+        site: str | None,
+        summary: ImportSummary,
+        whole_site: bool,
+    ) -> None:
         self._changes, self._site, self._summary, self._whole_site = changes, site, summary, whole_site
+        self._forgotten = forgotten
+        self._newly_forgotten_in: set[str] = set()
         self._seen = bytearray(changes.last_position + 1)  # by position; later positions are new posts
         self._origins: dict[tuple[str | None, str], int] = {}
         self._names: list[str] = []
         self._incoming = self._in_common = self._overwritten = 0
 
     def take(self, source: Source, posts: list[Post]) -> None:
+        if source.platform == "mail":
+            posts = place_in_threads(posts, self._changes, self._forgotten)
+        if self._forgotten:
+            posts = [self._forgotten.blank_quotations(post) for post in posts if not self._is_forgotten(post)]
+        if source.platform != "posts":
+            self._summary.garbled += sum("\ufffd" in post.body for post in posts)
         self._incoming += len(posts)
         found = self._changes.find([post.post_id for post in posts])
         for post in posts:
@@ -113,14 +113,16 @@ class _Update:
 
     def end_source(self, source: Source) -> None:
         self._names.append(source.name)
-        if not self._origins:
-            self._origin(self._site, source.platform)
         self._summary.left_out.update(source.left_out)
-        self._changes.delete(_prefixed(self._site, post_id) for post_id in source.withdrawn)
+        if source.withdrawn or not self._origins:
+            origin = self._origin(self._site, source.platform)
+            self._changes.delete((_prefixed(self._site, post_id) for post_id in source.withdrawn), origin)
+        blank_stored_quotations(self._changes, self._forgotten, self._newly_forgotten_in)
+        self._newly_forgotten_in.clear()
 
     def remove_the_rest(self) -> None:
         """Delete the stored posts that a whole site no longer has, unless it is another forum."""
-        database, names = self._changes.database, ", ".join(self._names)
+        database, names = self._changes.database, listed(self._names)
         origins = {row[0]: row[1:] for row in database.execute("SELECT number, site, platform FROM origins")}
         covered = set(self._origins.values())
         sites = {origins[origin][0] for origin in covered}
@@ -149,6 +151,18 @@ class _Update:
             )
         query = "SELECT post_id FROM posts WHERE position = ?"
         self._changes.delete(database.execute(query, [position]).fetchone()[0] for position in missing)
+
+    def _is_forgotten(self, post: Post) -> bool:
+        if not self._forgotten.covers(post):
+            return False
+        self._summary.left_out["removed earlier"] += 1
+        if not self._forgotten.has("post", post.post_id):  # a new post of a forgotten author or thread
+            self._forgotten.add_post(
+                post, [line for line in post.body.split("\n") if not is_marked_quotation(line)]
+            )
+            self._changes.delete([post.post_id])
+            self._newly_forgotten_in.add(post.thread_id)
+        return True
 
     def _origin(self, site: str | None, platform: str) -> int:
         if (site, platform) not in self._origins:
@@ -179,9 +193,9 @@ def _is_edit(former: Post, post: Post, platform: str, repeated: bool) -> bool:
         return True
     if former.author != post.author:
         return False
-    if repeated or not (post.author or post.created_at):  # little shows that this is the same post
-        return former.thread_id == post.thread_id and not (repeated and not (post.author or post.created_at))
-    return True
+    identified = bool(post.author or post.created_at)
+    same_thread = former.thread_id == post.thread_id
+    return (identified and same_thread) if repeated else (identified or same_thread)
 
 
 def _describe_clash(former: Post, post: Post, repeated: bool) -> str:
@@ -202,9 +216,10 @@ def _batches(source: Source, site: str | None) -> Iterator[list[Post]]:
     batch: dict[str, Post] = {}
     characters = 0
     for post in source.posts:
-        if len(post.body) > MAX_POST_CHARACTERS:
-            limit = f"{MAX_POST_CHARACTERS:,} characters"
-            raise InputError(source.name, f"post {post.post_id} is over the limit of {limit}")
+        # A post file's reader has already refused such a post, naming its line.
+        if source.platform != "posts" and (reason := breached_limit(post.body)):
+            source.left_out[reason] += 1
+            continue
         if site and post.site != site:
             post = _under_site(post, site)
         if len(batch) == BATCH_POSTS or characters > BATCH_CHARACTERS or post.post_id in batch:
@@ -224,6 +239,8 @@ def _under_site(post: Post, site: str) -> Post:
     extra = post.extra
     if extra and "site" in extra:  # the file's own column makes way
         extra = {"source_site" if key == "site" else key: value for key, value in extra.items()}
+    if isinstance(post, Mail):
+        post = replace(post, references=tuple(_prefixed(site, post_id) for post_id in post.references))
     return replace(
         post,
         thread_id=_prefixed(site, post.thread_id),

@@ -10,6 +10,10 @@ NUMBER = re.compile(r"\d+([.,]\d+)?")
 COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
 EAST_ASIAN_DATE = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
 
+MONTHS = (  # not the calendar module's, which follow the locale
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119; as Unix seconds these would be the first day of 1970
 ZONE_HOURS = {
@@ -86,7 +90,7 @@ def _from_words(text: str, order: str) -> str:
         spelled = spelled.replace(match[0], f"{datetime(year, int(month), int(day)):%Y-%m-%d}")
     # dateutil fills what is missing from a default, so two defaults expose an incomplete date.
     first, second = (
-        parser.parse(spelled, default, tzinfos=_zone_seconds)
+        parser.parse(spelled, default=default, tzinfos=_zone_seconds)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     if first != second:

@@ -41,11 +41,16 @@ def plain_name(path: Path) -> str:
     return (path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path.name).lower()
 
 
+def named_file(folder: Path, name: str) -> Path | None:
+    """The folder's file with this `plain_name`."""
+    return next((path for path in sorted(folder.iterdir()) if plain_name(path) == name), None)
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
     """Decompress by content, not by name. A truncated or damaged stream is an InputError."""
     try:
-        file = path.open("rb", buffering=BUFFER_BYTES)
+        file = io.BufferedReader(io.FileIO(path), BUFFER_BYTES)
     except OSError as error:
         raise InputError(path, (error.strerror or str(error)).lower()) from error
     with file:
@@ -64,15 +69,22 @@ def read_start(path: Path, size: int = 1 << 16) -> bytes:
         return file.read(size)
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Each line with its ending."""
+def check_encoding(path: Path, encoding: str) -> str:
+    """Returns the encoding's standard name."""
     try:
-        codec = codecs.lookup(encoding).name
-        "".encode(codec)  # refuses codecs that are not for text
-    except LookupError:
+        b"a".decode(encoding, "replace")  # unlike a lookup, this refuses codecs that are not for text
+    except (LookupError, ValueError):
         raise InputError(path, f"the encoding {encoding!r} is unknown; check --encoding") from None
+    return codecs.lookup(encoding).name
+
+
+def read_lines(
+    path: Path, encoding: str = "utf-8", errors: str = "strict", newline: str = ""
+) -> Iterator[str]:
+    """Each line with its ending."""
+    codec = check_encoding(path, encoding)
     with open_bytes(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
+        text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, errors, newline)
         number = 0
         try:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS), ""), 1):

@@ -13,7 +13,7 @@ from forum.errors import InputError
 from forum.importers.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
 from forum.importers.rows import Row, read_rows
 from forum.importers.source import Source
-from forum.limits import MAX_POST_CHARACTERS
+from forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
 from forum.post import Post
 from forum.settings import ImportSettings, Settings
 
@@ -45,6 +45,7 @@ ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 MAX_ID_CHARACTERS = 1000
+TOO_DEEP = re.compile(rf"\n(?:> ?){{{MAX_QUOTE_NESTING + 1}}}[> ]*+\S")  # a row of > alone is an ornament
 
 DEFAULT_SETTINGS = ImportSettings()
 
@@ -65,11 +66,17 @@ def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Itera
                 post = _tidied_post(row, order)
         except ValueError as error:
             raise InputError(path, str(error), number) from error
-        if len(post.body) > MAX_POST_CHARACTERS:
-            raise InputError(
-                path, f"the body is over the limit of {MAX_POST_CHARACTERS:,} characters", number
-            )
+        if reason := breached_limit(post.body):
+            raise InputError(path, f"the body is past a limit: {reason}", number)
         yield post
+
+
+def breached_limit(body: str) -> str | None:
+    if len(body) > MAX_POST_CHARACTERS:
+        return f"longer than {MAX_POST_CHARACTERS:,} characters"
+    if ">" in body and body.count(">") > MAX_QUOTE_NESTING and TOO_DEEP.search("\n" + body):
+        return f"quotations nested more than {MAX_QUOTE_NESTING} deep"
+    return None
 
 
 def _clean_post(row: Row) -> Post | None:

@@ -26,7 +26,7 @@ _decode = msgspec.json.Decoder().decode
 def read_rows(
     path: Path, encoding: str, required: Iterable[str], canonical: Callable[[str], str]
 ) -> NumberedRows:
-    """Rows with their line numbers. A CSV header is the first line whose `canonical` names hold `required`."""
+    """With their line numbers. A CSV header is the first line whose `canonical` names hold `required`."""
     lines = read_lines(path, encoding)
     start: list[str] = []
     for line in lines:

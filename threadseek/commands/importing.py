@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +12,7 @@ from forum.settings import Settings
 from threadseek.commands.common import Command, current_settings
 
 if TYPE_CHECKING:
-    from forum.ingest import ImportSummary
+    from forum.summary import ImportSummary
 
 _SOURCE_OPTIONS = [
     click.option("--site", metavar="NAME", help="Keep this forum apart from others: its ids become NAME:ID."),
@@ -72,16 +73,50 @@ def import_sources(sources: tuple[str, ...], **flags: Any) -> None:
 
 
 @click.command()
-def export() -> None:
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this file, whole or not at all. A name that ends in .gz or .zst compresses it.",
+)
+def export(output: Path | None) -> None:
     """Write every post as it was imported, as JSON Lines."""
     from forum.archive import Archive
-    from forum.export import write_posts
+    from forum.export import write_post_file, write_posts
 
     with Archive.open(current_settings().data_folder) as archive:
-        write_posts(archive.posts(), sys.stdout.buffer)
+        if output:
+            write_post_file(archive.posts(), output)
+        else:
+            write_posts(archive.posts(), sys.stdout.buffer)
 
 
 @click.command()
-def remove() -> None:
-    """Forget posts, threads or an author for good."""
-    raise click.ClickException("not written yet")
+@click.option("--post", "posts", metavar="ID", multiple=True, help="A post to forget.")
+@click.option("--thread", "threads", metavar="ID", multiple=True, help="A thread, with its future posts.")
+@click.option(
+    "--author",
+    "authors",
+    metavar="AUTHOR",
+    multiple=True,
+    help="An author's id, name or mail address: all their posts, also future ones.",
+)
+@click.option("--site", metavar="NAME", help="The site that these belong to.")
+def remove(
+    posts: tuple[str, ...], threads: tuple[str, ...], authors: tuple[str, ...], site: str | None
+) -> None:
+    """Forget posts, threads or an author for good. This cannot be undone.
+
+    Later imports leave them out, and quotations of them are blanked. Models trained on this forum and saved
+    reports are deleted, since they may hold the removed words. Each option can be repeated.
+    """
+    if not (posts or threads or authors):
+        raise click.UsageError("Name what to forget with --post, --thread or --author.")
+    from forum import removal
+    from forum.lock import writer_lock
+    from threadseek.pipeline import refresh_index
+
+    settings = current_settings()
+    with writer_lock(settings):
+        click.echo(removal.remove(settings, posts=posts, threads=threads, authors=authors, site=site))
+        refresh_index(settings)
