@@ -47,8 +47,7 @@ def saved_posts(files: list[Path], source: Source, settings: ImportSettings) -> 
             topics[record.id] = record
         else:
             places.add(record)
-            if record.topic_id not in topics or not topics[record.topic_id].title:
-                topics[record.topic_id] = _implied_topic(record)
+            _learn_topic(topics.setdefault(record.topic_id, Topic(record.topic_id)), record)
     forums = as_forums(categories)
     if forums:
         public = public_forums(source.name, forums, settings.public_forums)
@@ -78,10 +77,12 @@ def saved_posts(files: list[Path], source: Source, settings: ImportSettings) -> 
         raise InputError(source.name, "it holds no posts; save /t/ID.json, or import the site's address")
 
 
-def _implied_topic(message: Message) -> Topic:
-    category = message.category_id if isinstance(message.category_id, int) else None
-    archetype = "private_message" if message.category_id is None else "regular"  # only those lack a category
-    return Topic(message.topic_id, message.topic_title, message.topic_slug, category, archetype)
+def _learn_topic(topic: Topic, message: Message) -> None:
+    topic.title, topic.slug = topic.title or message.topic_title, topic.slug or message.topic_slug
+    if message.category_id is None:  # only private messages lack a category
+        topic.archetype = "private_message"
+    elif isinstance(message.category_id, int):
+        topic.category_id = topic.category_id or message.category_id
 
 
 def _records(files: list[Path], encoding: str) -> Iterator[Record]:
@@ -99,7 +100,7 @@ def _records_of(document: dict[str, object]) -> Iterator[Record]:
     if "post_number" in document:
         yield msgspec.convert(document, Message, strict=False)
         return
-    if "post_stream" in document and "title" in document:
+    if "post_stream" in document and ("title" in document or "archetype" in document):
         yield msgspec.convert(document, Topic, strict=False)
     for holder in (document, *map(document.get, _WRAPPERS)):
         for key, kind in _LISTS.items():

@@ -70,7 +70,9 @@ def naming_error(source: str, forums: Mapping[str, Forum], cause: str) -> InputE
         for forum_id, forum in forums.items()
         if forum.holds_threads
     ]
-    remedy = "Name each forum that guests may read, by id or name, in the setting import.public_forums:"
+    remedy = (
+        "Name each forum that guests may read, by id or name, with --public-forum (import.public_forums):"
+    )
     return InputError(source, "\n".join([f"{cause}. {remedy}", *listed]))
 
 

@@ -9,6 +9,7 @@ from forum.archive import Archive
 from forum.errors import InputError
 from forum.importers import discourse_client, discourse_site
 from forum.ingest import ingest
+from forum.removal import remove
 from forum.settings import Settings
 from tests.forum.boards import stored_bytes
 from tests.forum.discourse_fixtures import Api, message, serving, site, topic
@@ -113,6 +114,15 @@ def test_the_cache_keeps_no_text_and_is_not_trusted_without_the_archive(forum):
     assert b"Cool slowly" not in stored_bytes(forum.tmp_path / "cache")
     (forum.tmp_path / "archive.sqlite").unlink()
     assert forum.update().added == 13
+
+
+def test_a_removed_post_does_not_come_back_into_the_cache(forum):
+    forum.update()
+    remove(forum.settings, posts=["1002"])
+    for _ in range(2):
+        forum.update()
+        assert list(forum.posts()) == ["1001", "1007"]
+        assert b"Cool slowly" not in stored_bytes(forum.tmp_path)
 
 
 @pytest.mark.parametrize(
