@@ -130,7 +130,9 @@ def _attribution_end(lines: Lines, line: int, end: int) -> int:
             stop += 1
         if not shape & ENDS_IN_COLON:
             shape, stop = shapes[line], line + 1
-    words, plain_words = lines.tokens[stop] - lines.words[line], lines.plain_words[line:stop].sum()
+    words, plain_words = lines.tokens[stop] - lines.words[line], 0
+    for member in range(line, stop):
+        plain_words += int(lines.plain_words[member])
     if shape & SELF_WROTE or words > 40 or plain_words > 6:
         return line
     below = next_written(lines, stop, min(end, stop + 4))

@@ -87,12 +87,10 @@ def _settle(
                     if suspicions[line] != MARKED or _is_quotation(
                         lines, originals, kinds, above, line, stop, end, answering
                     ):
-                        _mark_run(lines, line_posts, suspicions, originals, kinds, sources, line, stop)
-                        if (
-                            above >= 0
-                            and kinds[above] == OWN
-                            and _names_source(lines, sources, above, line, stop)
-                        ):
+                        sourced = _mark_run(
+                            lines, line_posts, suspicions, originals, kinds, sources, line, stop
+                        )
+                        if sourced and above >= 0 and kinds[above] == OWN and _names_source(lines, above):
                             kinds[above] = ATTRIBUTION
                 if stop > line + 1 or not lines.shapes[line] & BLANK:
                     above = stop - 1
@@ -151,14 +149,16 @@ def _mark_run(
     sources: Int32s,
     first: int,
     stop: int,
-) -> None:
+) -> bool:
+    """Returns whether any of the run comes from the thread."""
     marked = suspicions[first] == MARKED
-    source = NO_SOURCE
+    source, sourced = NO_SOURCE, False
     for line in range(first, stop):
         if originals[line] != NO_SOURCE:
             foreign = kinds[originals[line]] == FOREIGN_QUOTE
             sources[line] = NO_SOURCE if foreign else line_posts[originals[line]]
             source = sources[line] if source == NO_SOURCE and marked else source
+            sourced |= not foreign
     following = first  # the next line that matches or frames
     for line in range(first, stop):
         following = max(following, line)
@@ -179,13 +179,14 @@ def _mark_run(
             suspicions[line] == APPENDED and not (enclosed and lines.plain_words[line] >= 2)
         ):
             kinds[line] = FOREIGN_QUOTE
+    return sourced
 
 
 @compiled
-def _names_source(lines: Lines, sources: Int32s, above: int, first: int, stop: int) -> bool:
+def _names_source(lines: Lines, above: int) -> bool:
     """Whether the line above a quotation from the thread only says whose it is, as "ann:" does."""
     shape, words = lines.shapes[above], lines.tokens[above + 1] - lines.words[above]
-    if not shape & ENDS_IN_COLON or sources[first:stop].max() == NO_SOURCE:
+    if not shape & ENDS_IN_COLON:
         return False
     if shape & (HAS_DATE | HAS_ADDRESS | WROTE):
         return bool(lines.plain_words[above] <= 2)

@@ -3,25 +3,38 @@
 import numpy as np
 
 from forum.batch import Batch
+from forum.compiled import Float32s, Int32s
+from forum.errors import ThreadseekError
+from forum.thread import UNKNOWN
+from recon.evidence import Evidence
+from recon.methods import METHODS
 from recon.model import ReplyModel
-from recon.trees import INFERRED, NO_PARENT, STORED, Trees
+from recon.reasons import explain
+from recon.trees import CITED, INFERRED, STORED, Trees
 
-METHODS = ("default", "first", "last")
+__all__ = ["METHODS", "choose_parents", "reconstruct"]
 
 
 def reconstruct(batch: Batch, model: ReplyModel, method: str = "default") -> Trees:
-    posts = np.arange(len(batch.posts))
-    roots = np.repeat(batch.thread_posts[:-1], np.diff(batch.thread_posts))
-    parents = roots.copy() if method == "first" else posts - 1
-    if method == "default":
-        layout = batch.layout
-        lines = np.flatnonzero((layout.sources >= 0) & (layout.depths == 1))
-        parents[layout.post_lines.searchsorted(lines, "right") - 1] = layout.sources[lines]
-    stored = batch.stored_parents >= 0
-    parents = np.where(posts == roots, NO_PARENT, np.where(stored, batch.stored_parents, parents))
-    return Trees(
-        parents.astype(np.int32),
-        np.where(stored, STORED, INFERRED).astype(np.uint8),
-        np.where(stored, 1, 0.5).astype(np.float32),
-        ["" if parent == NO_PARENT else "follows this post" for parent in parents.tolist()],
+    """Recorded and cited parents are kept, and inform the rest of their thread."""
+    evidence = Evidence.of(batch, model.lexicon)
+    stored = batch.stored_parents != UNKNOWN
+    parents, confidences = choose_parents(
+        batch, evidence, model, method, np.where(stored, batch.stored_parents, evidence.cited)
     )
+    links = np.select([stored, evidence.cited != UNKNOWN], [STORED, CITED], INFERRED).astype(np.uint8)
+    return Trees(parents, links, confidences, explain(evidence, parents, links))
+
+
+def choose_parents(
+    batch: Batch, evidence: Evidence, model: ReplyModel, method: str, clamped: Int32s
+) -> tuple[Int32s, Float32s]:
+    """Each post's parent and its probability. A root has NO_PARENT, and 1."""
+    if method not in METHODS:
+        raise ThreadseekError(f"The method {method!r} is not one of: {', '.join(METHODS)}.")
+    if method == "default":
+        candidates, scores, chances = model.default.weigh(batch, evidence, clamped)
+    else:
+        candidates, scores, chances = model.linear.weigh(evidence, clamped, method)
+    confidences = np.append(np.minimum(chances, 1), 1)[candidates.best(scores)]
+    return candidates.winners(scores), confidences.astype(np.float32)

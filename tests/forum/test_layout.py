@@ -16,7 +16,7 @@ def batch_of(*bodies):
 
 
 def read(*bodies):
-    """The last post's lines as letters (own, code, quote, foreign, attribution, signature), and its sources."""
+    """The last post's lines (own, code, quote, foreign, attribution, signature), and its sources."""
     layout = batch_of(*bodies).layout
     lines = slice(layout.post_lines[-2], layout.post_lines[-1])
     sources = [source for source in layout.sources[lines].tolist() if source != NO_SOURCE]

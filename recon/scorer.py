@@ -1,0 +1,125 @@
+"""The default model's node scores: boosted trees, in two rounds.
+
+The first round is small and scores every candidate. The second sees only the candidates still in doubt, and
+also what the first made of the links around them; in it, trees and a small network each count for half.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from forum.compiled import Bools, Float32s, Floats, Int32s, Ints
+from forum.storage import Arrays
+from recon.boosting import BoostedTrees
+from recon.context import context_features
+from recon.evidence import Evidence
+from recon.features import as_rows, pair_features
+from recon.network import Network, softmax_targets
+from recon.tables import Pairs
+
+DOUBT = 0.003  # a candidate whose first chance is lower is dropped
+MIN_CHOICES = 30  # posts; with fewer no tree could split
+TREE_OPTIONS = {
+    "max_bin": 63,
+    "num_leaves": 40,
+    "feature_fraction": 0.3,
+    "min_data_in_leaf": 40,
+    "min_sum_hessian_in_leaf": 2.0,
+    "lambda_l2": 20.0,
+    "force_col_wise": True,
+}
+
+
+@dataclass(slots=True)
+class Shortlist:
+    """The candidates that survive the first round."""
+
+    candidates: Pairs
+    scores: Floats  # [rows] from the first round
+    kept: Floats  # [posts] the first round's chance that the parent is on the list
+    contested: Bools  # [rows] whether the post still has a choice
+    rows: Float32s  # [contested rows, features] for the second round
+
+
+@dataclass(slots=True)
+class Scorer:
+    first: BoostedTrees
+    second: BoostedTrees
+    network: Network
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Scorer":
+        first, second = (BoostedTrees.from_arrays(arrays, name) for name in ("first", "second"))
+        return cls(first, second, Network.from_arrays(arrays))
+
+    def to_arrays(self) -> Arrays:
+        return {
+            **self.first.to_arrays("first"),
+            **self.second.to_arrays("second"),
+            **self.network.to_arrays(),
+        }
+
+    def scores(self, listed: Shortlist) -> Floats:
+        scores = listed.scores.copy()
+        scores[listed.contested] += self.second.score(listed.rows) + self.network.score(listed.rows)
+        return scores
+
+
+def open_rows(evidence: Evidence, candidates: Pairs, without: Collection[str] = ()) -> Float32s:
+    """The features of the candidates of the posts that have a choice."""
+    return as_rows(pair_features(evidence, candidates.where(candidates.choices > 1), without))
+
+
+def shortlist(
+    first: BoostedTrees, evidence: Evidence, clamped: Int32s | None = None, without: Collection[str] = ()
+) -> Shortlist:
+    """`without` names families of features to leave at zero, or "context"."""
+    candidates = evidence.suggested(clamped)
+    rows = open_rows(evidence, candidates, without)
+    is_open, scores = candidates.choices > 1, np.zeros(len(candidates))
+    scores[is_open] = first.score(rows)
+    chances = candidates.softmax(scores)
+    survives = chances >= DOUBT
+    survivors = candidates.where(survives)
+    contested = survivors.choices > 1
+    context = context_features(evidence, candidates, chances, survivors.where(contested))
+    chosen = (np.cumsum(is_open) - 1)[survives][contested]
+    second_rows = np.concatenate((rows[chosen], as_rows(context) * ("context" not in without)), axis=1)
+    return Shortlist(survivors, scores[survives], survivors.totals(chances[survives]), contested, second_rows)
+
+
+@dataclass(slots=True)
+class Choices:
+    """Posts with a known parent among several candidates: what a round of trees learns from."""
+
+    rows: Float32s
+    correct: Bools  # [rows]
+    scores: Floats  # [rows] so far
+    sizes: Ints  # [posts] rows of each
+
+    @classmethod
+    def of(cls, pairs: Pairs, rows: Float32s, scores: Floats, correct: Bools, eligible: Bools) -> "Choices":
+        """Only `eligible` rows compete. Where several are `correct`, the parent is one of them."""
+        rights, sizes = pairs.totals(correct & eligible), pairs.totals(eligible).astype(np.int64)
+        sizes *= (rights > 0) & (rights < sizes)
+        kept = eligible & (sizes[pairs.later] > 1)
+        return cls(rows[kept], correct[kept], scores[kept], sizes[sizes > 1])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Choices"]) -> "Choices":
+        columns = zip(*((part.rows, part.correct, part.scores, part.sizes) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+
+def fit_round(choices: Choices, rounds: int, **options: Any) -> BoostedTrees:
+    """Trees that raise the likelihood of the true parent under a softmax over the post's candidates."""
+
+    def objective(predicted: Floats, _: Any) -> tuple[Floats, Floats]:
+        chances, wanted = softmax_targets(predicted, choices.correct, choices.sizes)
+        return chances - wanted, np.maximum(chances * (1 - chances), 1e-6)
+
+    settings = TREE_OPTIONS | options | {"objective": objective, "feature_pre_filter": False}
+    dataset = {"init_score": choices.scores}
+    return BoostedTrees.fit(choices.rows, choices.correct, rounds, dataset=dataset, **settings)
