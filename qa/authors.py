@@ -23,7 +23,7 @@ class AuthorRecords:
 
     @classmethod
     def count(cls, batch: Batch) -> "AuthorRecords":
-        return cls._summed(batch.authors, contributions(batch, Roles.of(batch)))
+        return cls._summed(batch.authors, _contributions(Roles.of(batch)))
 
     @classmethod
     def merge(cls, parts: Iterable["AuthorRecords"]) -> "AuthorRecords":
@@ -59,14 +59,13 @@ class AuthorRecords:
         return cls(distinct, sums)
 
 
-def contributions(batch: Batch, roles: Roles) -> Int32s:
+def _contributions(roles: Roles) -> Int32s:
     """[posts, COLUMNS] what each post adds to its author's record."""
-    counts = np.zeros((len(batch.posts), COLUMNS), np.int32)
+    counts = np.zeros((len(roles.roots), COLUMNS), np.int32)
     helping = np.flatnonzero(~roles.by_asker)
     threads = roles.threads[helping]
-    _, first_visits = np.unique(batch.authors[helping] + threads, return_index=True)
     counts[:, ASKED] = ~roles.is_reply
-    counts[helping[first_visits], JOINED] = 1
+    counts[helping, JOINED] = roles.voices[helping] == helping
     counts[helping, REPLIED] = 1
     counts[helping, ANSWERED_BACK] = np.append(roles.by_asker & roles.is_reply, False)[helping + 1]
     counts[helping, LAST_WORD] = np.diff(threads, append=-1) != 0

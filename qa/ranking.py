@@ -1,30 +1,100 @@
 """Rank each thread's replies as answers, and say what state the thread is in."""
 
 import numpy as np
+from scipy.special import expit
 
 from forum.batch import Batch
+from forum.compiled import Bools, Floats, Ints
+from forum.errors import ThreadseekError
+from qa.appraisal import Appraisal
 from qa.authors import AuthorRecords
-from qa.baselines import similarity_scores, structure_scores
+from qa.baselines import structure_scores
+from qa.features import last_of_asker, of_post
+from qa.methods import METHODS
 from qa.model import AnswerModel
-from qa.roles import Roles
-from qa.verdicts import ANSWERED, NO_POST, SOLVED, UNANSWERED, Verdicts
+from qa.reasons import LIKELY, explain
+from qa.verdicts import ANSWERED, DISCUSSION, NO_POST, PROBABLY_SOLVED, SOLVED, UNANSWERED, Verdicts
 from recon.trees import Trees
 
-METHODS = ("default", "structure", "similarity")
+__all__ = ["METHODS", "rank_answers", "scores_by"]
+
+ASKING = 0.35  # hiding a question's answer costs more than showing an answer under an announcement
+SECONDING = 0.6  # a third person's "thanks" is less often about the question than the asker's is
+RELAPSE = 0.4  # an asker who comes back with more has the same problem again, or else a new one
 
 
 def rank_answers(
     batch: Batch, trees: Trees, authors: AuthorRecords, model: AnswerModel, method: str = "default"
 ) -> Verdicts:
-    roles = Roles.of(batch)
+    """`method` decides the order. Probabilities, states and reasons are always the model's."""
+    appraisal = Appraisal.of(batch, trees, authors, model)
+    roles, roots = appraisal.evidence.roles, batch.thread_posts[:-1]
     accepted = np.array([post.accepted for post in batch.posts], bool) & roles.is_reply
-    scores = similarity_scores(batch) if method == "similarity" else structure_scores(roles, trees.parents)
-    ranks = roles.ranks(accepted, scores)
-    best = np.flatnonzero(ranks == 1)
-    shown = np.full(len(batch.threads), NO_POST, np.int32)
-    shown[roles.threads[best]] = best
-    states = np.where(shown == NO_POST, UNANSWERED, ANSWERED).astype(np.uint8)
-    states[roles.threads[accepted]] = SOLVED
-    probabilities = np.where(roles.is_reply, 0.5 / np.maximum(ranks, 1), 0).astype(np.float32)
-    confirmations = np.full(len(ranks), NO_POST, np.int32)
-    return Verdicts(ranks.astype(np.int32), probabilities, [""] * len(ranks), confirmations, states, shown)
+    ranks = roles.ranks(accepted, scores_by(appraisal, method))
+    eligible = accepted | (appraisal.attempts >= model.show_threshold)
+    confirmations = _confirmations(appraisal, eligible, model.solved_threshold)
+    shown = roles.best_of(roles.roots, -ranks, eligible)[roots]
+
+    asking = appraisal.features["question.asks"]
+    states = np.select(
+        [
+            of_post(accepted, shown) > 0,
+            asking[roots] < ASKING,
+            shown == NO_POST,
+            _resolution(appraisal, eligible, confirmations)[roots] >= model.solved_threshold,
+        ],
+        [SOLVED, DISCUSSION, UNANSWERED, PROBABLY_SOLVED],
+        ANSWERED,
+    )
+    return Verdicts(
+        ranks=ranks.astype(np.int32),
+        probabilities=(expit(appraisal.log_odds) * np.minimum(asking / ASKING, 1)).astype(np.float32),
+        reasons=explain(appraisal, accepted, eligible, confirmations),
+        confirmations=confirmations.astype(np.int32),
+        states=states.astype(np.uint8),
+        shown=np.where(states == DISCUSSION, NO_POST, shown).astype(np.int32),
+    )
+
+
+def scores_by(appraisal: Appraisal, method: str) -> Floats:
+    if method not in METHODS:
+        raise ThreadseekError(f"The method {method!r} is not one of: {', '.join(METHODS)}.")
+    evidence = appraisal.evidence
+    if method == "structure":
+        return structure_scores(evidence.roles, evidence.parents)
+    return evidence.similarities if method == "similarity" else appraisal.log_odds
+
+
+def _confirmations(appraisal: Appraisal, eligible: Bools, threshold: float) -> Ints:
+    """A confirmation that replies to the question itself goes to the likeliest answer just before it."""
+    roles, features, reception = appraisal.evidence.roles, appraisal.features, appraisal.reception
+    answers = eligible & ~roles.by_asker
+    next_asker = reception.next_asker
+    likeliest = roles.best_of(next_asker, appraisal.log_odds, answers & (next_asker != NO_POST))
+    unclaimed = ~answers[appraisal.evidence.parents[next_asker]]
+    satisfied = (features["satisfied"] >= threshold) & (
+        features["confirms"] >= LIKELY * features["satisfied"]
+    )
+    confirmations = np.select(
+        [
+            of_post(satisfied, reception.reactions) > 0,
+            of_post(satisfied, reception.namings) > 0,
+            (of_post(satisfied, next_asker) > 0)
+            & unclaimed
+            & (likeliest[next_asker] == np.arange(len(answers))),
+            of_post(features["seconds"], reception.seconders) >= SECONDING,
+        ],
+        [reception.reactions, reception.namings, next_asker, reception.seconders],
+        NO_POST,
+    )
+    return np.where(eligible & (answers | (confirmations == reception.seconders)), confirmations, NO_POST)
+
+
+def _resolution(appraisal: Appraisal, eligible: Bools, confirmations: Ints) -> Floats:
+    """[posts] how sure it is that the thread's question was settled."""
+    roles, features = appraisal.evidence.roles, appraisal.features
+    last = last_of_asker(roles)
+    relapse = RELAPSE * of_post(features["follows_up"], last) * (np.arange(len(last)) < last)
+    satisfied = features["satisfied"] * (roles.count_so_far(eligible) > 0)
+    seconded = of_post(features["seconds"], confirmations)
+    return roles.each_thread(np.maximum, np.maximum(satisfied, seconded) * (1 - relapse))

@@ -1,0 +1,150 @@
+"""The labelled forums that the shipped answer model is trained and measured on."""
+
+import csv
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from evaluation.trec import read_qrels
+from forum.batch import Batch, analyse, batches
+from forum.compiled import Float32s
+from forum.importers.post_file import read_posts
+from forum.post import Post
+from forum.thread import UNKNOWN, Thread, group_threads
+from forum.words import stable_hash
+from qa.authors import AuthorRecords
+from qa.learning.cues import fit_unlabelled_cues
+from qa.learning.fitting import fit_model
+from qa.learning.lessons import UNLABELLED, Lessons
+from qa.learning.vocabulary import collect_phrases
+from qa.model import AnswerModel
+from qa.phrases import Phrasebook
+from recon.model import load_reply_model
+from recon.pairs.relevance import PairRelevance
+from recon.reconstruct import reconstruct
+
+SUPPORT_FORUMS = ("urho3d", "scn", "redash", "payload-discussions")
+STACK_EXCHANGE = ("se-ai", "se-quantumcomputing")
+SEMEVAL_TRAINING = ("2015-dev", "2015-test", "train2016-part2")
+SEMEVAL_TEST = "dev2016"
+SEMEVAL_GOOD = 2
+
+# Model-labelled. A letter for each post in thread order, as in qa.acts.ACT_NAMES; a dot for no label.
+ACTS_FILE = Path(__file__).with_name("answer_acts.tsv")
+ACT_LETTERS = "QDakmoctfs"
+
+# How many posts of which unlabelled forums teach the phrases. Each group is one community.
+PHRASE_SOURCES: tuple[dict[str, int], ...] = (
+    {"slicer": 100_000},
+    {"r-help": 30_000, "r-sig-mac": 8_000},
+    {"20news": 4_000},
+    {"ubuntu-irc": 30_000},
+    dict.fromkeys(SEMEVAL_TRAINING, 10_000),
+    dict.fromkeys(STACK_EXCHANGE, 10_000),
+)
+JAPANESE = "sakura-bbs-ja"
+CUE_SOURCES = ("slicer", "r-help", "r-sig-mac", JAPANESE)
+LONGEST_SAMPLED_THREAD = 40
+
+
+@dataclass(slots=True)
+class Curriculum:
+    book: Phrasebook
+    unlabelled_cues: Float32s
+    pairs: PairRelevance
+    lessons: dict[str, Lessons]
+
+    @classmethod
+    def read(cls, data: Path) -> "Curriculum":
+        sizes = {forum: posts for group in PHRASE_SOURCES for forum, posts in group.items()} | {
+            JAPANESE: 30_000
+        }
+        labelled = dict.fromkeys([*SUPPORT_FORUMS, *STACK_EXCHANGE, *SEMEVAL_TRAINING, *act_labels()])
+        samples, lessons = {}, {}
+        for forum in labelled | sizes:
+            threads = read_forum(data, forum)
+            if forum in sizes:
+                samples[forum] = sample(threads, sizes[forum])
+            if forum in labelled:
+                lessons[forum] = read_lessons(data, forum, threads)
+        communities = [[batch for forum in group for batch in samples[forum]] for group in PHRASE_SOURCES]
+        book = collect_phrases(communities, samples[JAPANESE])
+        cues = fit_unlabelled_cues(book, [samples[forum] for forum in CUE_SOURCES])
+        return cls(book, cues, PairRelevance.fit(samples["slicer"]), lessons)
+
+    def fit(self, without: Collection[str] = ()) -> AnswerModel:
+        lessons = [lesson for forum, lesson in self.lessons.items() if forum not in without]
+        return fit_model(lessons, self.book, self.unlabelled_cues, self.pairs)
+
+
+def posts_file(data: Path, forum: str) -> Path:
+    found = [*data.glob(f"*/{forum}/posts.jsonl.zst"), data / "forums" / f"{forum}.jsonl.zst"]
+    return next(file for file in found if file.parent.parent.name != "replies")
+
+
+def read_forum(data: Path, forum: str) -> list[Thread]:
+    """SemEval's training sets lose the threads that recur in the set on which we report."""
+    threads = group_threads(read_posts(posts_file(data, forum)))
+    if forum in SEMEVAL_TRAINING:
+        reserved = {key for thread in read_forum(data, SEMEVAL_TEST) for key in _identities(thread)}
+        threads = [thread for thread in threads if reserved.isdisjoint(_identities(thread))]
+    return threads
+
+
+def sample(threads: Sequence[Thread], posts: int) -> list[Batch]:
+    short = [thread for thread in threads if len(thread.posts) < LONGEST_SAMPLED_THREAD]
+    short.sort(key=lambda thread: stable_hash(thread.thread_id))
+    sizes = np.cumsum([len(thread.posts) for thread in short])
+    return list(batches(short[: sizes.searchsorted(posts) + 1]))
+
+
+def act_labels(sampling: str | None = None) -> dict[str, dict[str, str]]:
+    """Each forum's labelled threads. "random" ones are labelled whole; "targeted" ones add rare acts."""
+    labels: dict[str, dict[str, str]] = {}
+    with ACTS_FILE.open(encoding="utf-8") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            if sampling in (None, row["sample"]):
+                labels.setdefault(row["forum"], {})[row["thread_id"]] = row["acts"]
+    return labels
+
+
+def read_lessons(data: Path, forum: str, threads: Sequence[Thread]) -> Lessons:
+    qrels_file = posts_file(data, forum).with_name("answers.qrels")
+    qrels = read_qrels(qrels_file) if qrels_file.is_file() else {}
+    letters = act_labels().get(forum, {})
+    batch = analyse(
+        [thread for thread in threads if thread.thread_id in qrels or thread.thread_id in letters]
+    )
+    grades = np.array([qrels.get(post.thread_id, {}).get(post.post_id, UNLABELLED) for post in batch.posts])
+    unlabelled = np.full(len(grades), UNLABELLED)
+    graded = forum in (*SEMEVAL_TRAINING, SEMEVAL_TEST)
+    flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, UNKNOWN))
+    # The records need only who wrote where.
+    bare = (replace(thread, posts=[_emptied(post) for post in thread.posts]) for thread in threads)
+    return Lessons(
+        batch,
+        reconstruct(batch, load_reply_model()),
+        reconstruct(flat, load_reply_model()),
+        AuthorRecords.merge(map(AuthorRecords.count, batches(bare))),
+        accepted=unlabelled if graded else grades,
+        good=np.where(grades == UNLABELLED, UNLABELLED, grades >= SEMEVAL_GOOD) if graded else unlabelled,
+        acts=np.array(list(_acts(batch, letters))),
+    )
+
+
+def _emptied(post: Post) -> Post:
+    return msgspec.structs.replace(post, body="")
+
+
+def _acts(batch: Batch, letters: Mapping[str, str]) -> Iterator[int]:
+    for thread in batch.threads:
+        yield from map(ACT_LETTERS.find, letters.get(thread.thread_id, "").ljust(len(thread.posts), "."))
+
+
+def _identities(thread: Thread) -> set[str]:
+    root = thread.posts[0]
+    wording = "".join(filter(str.isalpha, (thread.title + root.body).lower()))[:80]
+    return {thread.thread_id, (root.extra or {}).get("same_as", thread.thread_id), wording}

@@ -1,0 +1,58 @@
+"""A correction to the shipped ranking, learned from one forum's own accepted marks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forum.compiled import Float32s, Floats, Ints
+from forum.storage import Arrays
+from qa.features import Reception, of_post
+from qa.phrases import Phrasebook
+from qa.prose import Prose
+from qa.roles import Roles
+from qa.scoring import log_total
+from recon.boosting import BoostedTrees
+
+OWN_CUES = ("accepted", "own_accepted", "after_accepted")
+
+
+@dataclass(slots=True)
+class Adaptation:
+    book: Phrasebook  # the forum's own phrases, in whatever language
+    cue_weights: Float32s  # [phrases, OWN_CUES]
+    trees: BoostedTrees
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Adaptation":
+        return cls(
+            Phrasebook.from_arrays(arrays), arrays["own.cues"], BoostedTrees.from_arrays(arrays, "own")
+        )
+
+    def to_arrays(self) -> Arrays:
+        return {"own.cues": self.cue_weights, **self.book.to_arrays(), **self.trees.to_arrays("own")}
+
+    def correct(
+        self, log_odds: Floats, rows: Float32s, prose: Prose, roles: Roles, reception: Reception
+    ) -> Floats:
+        """`log_odds` and `rows` are those of the replies."""
+        cues = self.book.read(prose).rows @ self.cue_weights
+        extended = np.column_stack((rows, own_features(cues, roles, reception)[roles.is_reply]))
+        return redistribute(log_odds, self.trees.score(extended), roles.threads[roles.is_reply])
+
+
+def own_features(cues: Float32s, roles: Roles, reception: Reception) -> Float32s:
+    accepted, own_accepted, after_accepted = cues.T
+    responses = (reception.reactions, reception.namings, reception.next_asker)
+    return np.column_stack(
+        (
+            accepted * ~roles.by_asker,
+            own_accepted * roles.by_asker,
+            *(of_post(after_accepted, posts) for posts in responses),
+        )
+    )
+
+
+def redistribute(log_odds: Floats, corrections: Float32s, groups: Ints) -> Floats:
+    """Marks tell which reply solved a thread, not whether any did, so each thread keeps its total odds."""
+    corrected = log_odds + corrections
+    return corrected - log_total(corrected, groups) + log_total(log_odds, groups)

@@ -1,0 +1,43 @@
+"""Apply the answer model to every post of a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from forum.batch import Batch
+from forum.compiled import Float32s, Floats
+from qa.acts import act_inputs, recognise_acts
+from qa.authors import AuthorRecords
+from qa.evidence import Evidence
+from qa.features import Features, Reception, as_rows, describe
+from qa.model import AnswerModel
+from qa.scoring import gate_inputs, weigh
+from recon.trees import Trees
+
+
+@dataclass(slots=True)
+class Appraisal:
+    evidence: Evidence
+    reception: Reception
+    features: Features
+    rows: Float32s  # [replies, features]
+    log_odds: Floats  # [posts] that the post answers the question; -inf for a root
+    attempts: Floats  # [posts] the probability that it tries to, unlike a "me too" or a question back
+
+    @classmethod
+    def of(cls, batch: Batch, trees: Trees, authors: AuthorRecords, model: AnswerModel) -> "Appraisal":
+        evidence = Evidence.gather(batch, trees, authors, model.book, model.pairs)
+        roles, replies = evidence.roles, evidence.roles.is_reply
+        cues, title_cues = evidence.reading.rows @ model.cue_weights, evidence.title_rows @ model.cue_weights
+        acts = recognise_acts(evidence, act_inputs(evidence, cues, title_cues), model.act_weights)
+        reception = Reception.of(evidence, acts)
+        features = describe(evidence, cues, acts, reception)
+        rows = as_rows(features)[replies]
+        log_odds, attempts = np.full(len(replies), -np.inf), np.zeros(len(replies))
+        odds = model.scorer.log_odds(rows, roles.threads[replies])
+        attempts[replies] = expit(weigh(gate_inputs(odds, features["offers"][replies]), model.scorer.gate))
+        if model.adaptation:
+            odds = model.adaptation.correct(odds, rows, evidence.prose, roles, reception)
+        log_odds[replies] = odds
+        return cls(evidence, reception, features, rows, log_odds, attempts)

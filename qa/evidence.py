@@ -1,0 +1,63 @@
+"""All that can be read off a batch before any weight is applied."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forum.batch import Batch
+from forum.compiled import Bools, Float32s, Floats, Int32s, Ints
+from qa.authors import AuthorRecords
+from qa.baselines import similarity_scores
+from qa.echoes import addressees
+from qa.phrases import Phrasebook, PhraseRows, Reading
+from qa.prose import Prose
+from qa.roles import Roles
+from recon.pairs.relevance import PairRelevance
+from recon.trees import Trees
+
+# English and Japanese threads lie near 0.6. The margin gives a thread of a few words the benefit of the doubt.
+MIN_IDIOM_SHARE, IDIOM_MARGIN = 0.15, 2
+MIN_AUTHORS_FOR_RECORDS = 50  # in a smaller forum everybody looks like a newcomer
+
+
+@dataclass(slots=True)
+class Evidence:
+    roles: Roles
+    parents: Ints  # [posts] a root is its own
+    confidences: Float32s
+    prose: Prose
+    reading: Reading
+    titles: Prose
+    title_rows: PhraseRows
+    legible: Bools  # [posts] whether the thread is in a language that the phrasebook knows
+    addressees: tuple[Ints, Ints]
+    times: Floats
+    records: Int32s  # [posts, authors.COLUMNS]; all -1 if the forum is too small to tell
+    similarities: Floats
+    relevances: Float32s  # [posts, 2] content and functional relevance to the question
+
+    @classmethod
+    def gather(
+        cls, batch: Batch, trees: Trees, authors: AuthorRecords, book: Phrasebook, pairs: PairRelevance
+    ) -> "Evidence":
+        roles = Roles.of(batch)
+        prose, titles = Prose.of_posts(batch), Prose.of_texts(batch.titles)
+        reading = book.read(prose)
+        posts = np.arange(len(batch.posts), dtype=np.int32)
+        idioms = roles.each_thread(np.add, reading.idioms) + IDIOM_MARGIN
+        records = authors.look_up(batch.authors)
+        return cls(
+            roles=roles,
+            parents=np.where(roles.is_reply, trees.parents, roles.roots),
+            confidences=trees.confidences,
+            prose=prose,
+            reading=reading,
+            titles=titles,
+            title_rows=book.read(titles).rows,
+            legible=idioms >= MIN_IDIOM_SHARE * roles.each_thread(np.add, np.diff(prose.text_terms) - 2),
+            addressees=addressees(batch, roles, prose),
+            times=batch.times,
+            records=records if len(authors.authors) >= MIN_AUTHORS_FOR_RECORDS else np.full_like(records, -1),
+            similarities=similarity_scores(batch),
+            relevances=np.column_stack(pairs.score(batch, roles.roots.astype(np.int32), posts)),
+        )

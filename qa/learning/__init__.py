@@ -1,0 +1,1 @@
+"""How the answer model is fitted."""

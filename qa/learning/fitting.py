@@ -1,0 +1,148 @@
+"""Fit the whole answer model to labelled threads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from forum.compiled import Bools, Float32s, Floats, Ints
+from qa.acts import ANSWERS, CONFIRMS, SOLVES
+from qa.evidence import Evidence
+from qa.learning.lessons import UNLABELLED, Lessons
+from qa.learning.rehearsal import FOLDS, Examples, rehearse
+from qa.model import AnswerModel
+from qa.phrases import Phrasebook
+from qa.roles import Values
+from qa.scoring import Scorer, gate_inputs, log_total
+from recon.boosting import BoostedTrees
+from recon.pairs.relevance import PairRelevance
+
+# Few threads are labelled, so the trees are many, small and random.
+TREE_OPTIONS: dict[str, Any] = {
+    "max_depth": 4,
+    "num_leaves": 16,
+    "learning_rate": 0.06,
+    "feature_fraction": 0.2,
+    "min_data_in_leaf": 40,
+    "lambda_l2": 10,
+    "extra_trees": True,
+    "max_bin": 31,
+    "force_col_wise": True,
+}
+ROUNDS = 300
+LINEAR_PENALTY, LINEAR_SHARE = 400, 0.3
+IMPOVERISHED_WEIGHT = 0.5
+# Where only acts are labelled, the thread's attempts at an answer share this chance of being the one.
+ATTEMPTS_SUCCEED = 0.75
+SHOWN_PRECISION, SOLVED_PRECISION = 0.88, 0.8
+
+
+def fit_model(
+    lessons: Sequence[Lessons],
+    book: Phrasebook,
+    unlabelled_cues: Float32s,
+    pairs: PairRelevance,
+    rounds: int = ROUNDS,
+) -> AnswerModel:
+    evidence = [
+        Evidence.gather(lesson.batch, lesson.trees, lesson.authors, book, pairs) for lesson in lessons
+    ]
+    rehearsal = rehearse(lessons, evidence, unlabelled_cues)
+    examples = rehearsal.examples
+
+    # The blend, the gate and the thresholds are set on replies that the trees have not seen.
+    views = np.zeros((len(examples.rows), 3))
+    for held_out in (examples.folds < FOLDS // 2, examples.folds >= FOLDS - FOLDS // 2):
+        scorer = _fit_views(examples.where(~held_out), rounds)
+        views[held_out] = scorer.views(examples.rows[held_out], examples.groups[held_out])
+    unseen = views[:, -1] > 0
+    judged = np.maximum(examples.accepted, examples.good)
+    blend = _fit_logistic(views, judged, unseen & (judged != UNLABELLED))
+    inputs = gate_inputs(views @ blend, examples.column("offers"))
+    attempts, labelled = np.isin(examples.acts, (ANSWERS, SOLVES)), examples.acts != UNLABELLED
+    gate = _fit_logistic(
+        inputs, attempts | (examples.good == 1), unseen & (labelled | (examples.good != UNLABELLED))
+    )
+
+    tested = unseen & labelled & examples.intact
+    askers = (examples.acts >= CONFIRMS) & examples.intact
+    satisfied = np.isin(examples.acts, (CONFIRMS, SOLVES))
+    model = AnswerModel(
+        book,
+        rehearsal.cue_weights,
+        rehearsal.act_weights,
+        examples.names,
+        replace(_fit_views(examples, rounds), blend=blend, gate=gate),
+        threshold_for(SHOWN_PRECISION, expit(inputs @ gate)[tested], attempts[tested]),
+        threshold_for(SOLVED_PRECISION, examples.column("satisfied")[askers], satisfied[askers]),
+        pairs,
+    )
+    return AnswerModel.from_arrays(model.to_arrays())  # rounded as it will be when stored
+
+
+def threshold_for(precision: float, scores: Values, right: Bools) -> float:
+    """The lowest score such that this share of the cases at or above it are right."""
+    order = np.argsort(-scores, kind="stable")
+    precise = np.cumsum(right[order]) >= precision * np.arange(1, len(order) + 1)
+    return float(scores[order[precise][-1]]) if precise.any() else 1.0
+
+
+def fit_rivalry_trees(
+    rows: Float32s, shares: Floats, groups: Ints, weights: Floats, start: Floats, rounds: int
+) -> BoostedTrees:
+    """Trees to add to `start`, so that a softmax over each thread gives each reply its share."""
+
+    def derivatives(scores: Floats, _: object) -> tuple[Floats, Floats]:
+        predicted = np.exp(scores + start - log_total(scores + start, groups))
+        return weights * (predicted - shares), weights * predicted * (1 - predicted) + 1e-6
+
+    return BoostedTrees.fit(rows, shares, rounds, objective=derivatives, **TREE_OPTIONS)
+
+
+def _fit_views(examples: Examples, rounds: int) -> Scorer:
+    weights = np.where(examples.intact, 1, IMPOVERISHED_WEIGHT)
+    judged = np.maximum(examples.accepted, examples.good)
+    right, wrong = (np.bincount(examples.groups, judged == grade)[examples.groups] for grade in (1, 0))
+    contested = (judged != UNLABELLED) & (right > 0) & (wrong > 0)
+    contest = (
+        examples.rows[contested],
+        judged[contested] / right[contested],
+        examples.groups[contested],
+        weights[contested],
+    )
+    rivalry = fit_rivalry_trees(*contest, np.zeros(contested.sum()), rounds)
+    rivalry.leaves *= 1 - LINEAR_SHARE
+
+    attempts = np.isin(examples.acts, (ANSWERS, SOLVES))
+    attempts_in_thread = np.maximum(np.bincount(examples.groups, attempts), 1)[examples.groups]
+    chances = np.where(judged == UNLABELLED, ATTEMPTS_SUCCEED * attempts / attempts_in_thread, judged)
+    options = TREE_OPTIONS | {"objective": "cross_entropy"}
+    merit = BoostedTrees.fit(examples.rows, chances, rounds, dataset={"weight": weights}, **options)
+    return Scorer(LINEAR_SHARE * _fit_rivalry_weights(*contest), rivalry, merit, np.zeros(3), np.zeros(3))
+
+
+def _fit_rivalry_weights(rows: Float32s, shares: Floats, groups: Ints, weights: Floats) -> Float32s:
+    """The same softmax, linear in the features (a conditional logit), with a Gaussian prior."""
+    scales = rows.std(axis=0) + np.float32(0.02)
+    standard = (rows - rows.mean(axis=0)) / scales
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        scores = (standard @ parameters.astype(np.float32)).astype(np.float64)
+        predicted = scores - log_total(scores, groups)
+        slopes = (weights * (np.exp(predicted) - shares)).astype(np.float32) @ standard
+        penalty = LINEAR_PENALTY * parameters
+        return penalty @ parameters / 2 - (weights * shares) @ predicted, slopes + penalty
+
+    fitted = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 60})
+    result: Float32s = (fitted.x / scales).astype(np.float32)
+    return result
+
+
+def _fit_logistic(inputs: Floats, targets: Values, chosen: Bools) -> Floats:
+    """The last input is the constant."""
+    weights: Floats = LogisticRegression(fit_intercept=False).fit(inputs[chosen], targets[chosen]).coef_[0]
+    return weights

@@ -1,0 +1,177 @@
+"""Learn the labelled cues and the acts, and describe the lessons as if the model had not seen them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import vstack
+from sklearn.linear_model import LogisticRegression
+
+from forum.compiled import Bools, Float32s, Ints
+from qa.acts import (
+    ACT_NAMES,
+    FOLLOWS_UP,
+    LABELLED_CUES,
+    REMARKS,
+    ROLE_ACTS,
+    act_inputs,
+    recognise_acts,
+    role_members,
+)
+from qa.evidence import Evidence
+from qa.features import Reception, as_rows, describe
+from qa.learning.cues import fit_cue
+from qa.learning.lessons import UNLABELLED, Lessons, thread_lots
+from qa.phrases import PhraseRows
+from qa.roles import Values
+
+FOLDS = 5
+MARK_DAMPING, ACT_DAMPING = 1.5, 0.7
+ACT_REGULARISATION = 0.1
+
+
+@dataclass(slots=True)
+class Examples:
+    """Replies as rows of features. The replies of one copy of a thread are consecutive."""
+
+    names: list[str]
+    rows: Float32s
+    groups: Ints  # the copy of a thread
+    folds: Ints
+    intact: Bools  # false for a copy from which something was hidden
+    accepted: Ints
+    good: Ints
+    acts: Ints
+
+    def where(self, chosen: Bools) -> "Examples":
+        return Examples(self.names, *(getattr(self, name)[chosen] for name in self.__slots__[1:]))
+
+    def column(self, name: str) -> Float32s:
+        return self.rows[:, self.names.index(name)]
+
+
+@dataclass(slots=True)
+class Rehearsal:
+    cue_weights: Float32s  # [phrases, CUE_NAMES]
+    act_weights: Float32s
+    examples: Examples
+
+
+def rehearse(
+    lessons: Sequence[Lessons], evidence: Sequence[Evidence], unlabelled_cues: Float32s
+) -> Rehearsal:
+    """The later stages learn from cues that were fitted without the post's thread, as new threads will be."""
+    thread_folds = [thread_lots(lesson.batch, FOLDS, "fold") for lesson in lessons]
+    folds = [lots[seen.roles.threads] for lots, seen in zip(thread_folds, evidence, strict=True)]
+    targets = np.concatenate([_cue_targets(*pair) for pair in zip(lessons, evidence, strict=True)])
+    rows = vstack([seen.reading.rows for seen in evidence], format="csr")
+
+    def fit_cues(allowed: Bools) -> Float32s:
+        labelled = [
+            fit_cue(
+                rows, allowed & ~np.isnan(wanted), wanted, ACT_DAMPING if name in ACT_NAMES else MARK_DAMPING
+            )
+            for name, wanted in zip(LABELLED_CUES, targets.T, strict=True)
+        ]
+        return np.column_stack((unlabelled_cues, *labelled))
+
+    without = [fit_cues(np.concatenate(folds) != fold) for fold in range(FOLDS)]
+    cues = [_unseen(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
+    titles = [
+        _unseen(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
+    ]
+    act_weights = np.stack([_fit_acts(lessons, evidence, cues, titles, legible) for legible in (False, True)])
+
+    parts, groups = [], 0
+    for lesson, seen, cue, title, fold in zip(lessons, evidence, cues, titles, folds, strict=True):
+        for copy in (seen, _impoverished(lesson, seen)):
+            acts = recognise_acts(copy, act_inputs(copy, cue, title), act_weights)
+            features = describe(copy, cue, acts, Reception.of(copy, acts))
+            labels = (lesson.accepted, lesson.good, _acts(lesson, seen))
+            kept = seen.roles.is_reply & (np.max(labels, axis=0) != UNLABELLED)
+            intact = np.full(len(kept), copy is seen)
+            columns = (as_rows(features), seen.roles.threads + groups, fold, intact, *labels)
+            parts.append([column[kept] for column in columns])
+            groups += len(lesson.batch.threads)
+    examples = Examples(list(features), *map(np.concatenate, zip(*parts, strict=True)))
+    return Rehearsal(fit_cues(np.ones(len(targets), bool)), act_weights, examples)
+
+
+def _acts(lesson: Lessons, evidence: Evidence) -> Ints:
+    """The labels that fit the post's role. The asker's own aside counts as following up."""
+    acts = np.where(evidence.roles.by_asker & (lesson.acts == REMARKS), FOLLOWS_UP, lesson.acts)
+    fitting = np.zeros(len(acts), bool)
+    for members, possible in zip(role_members(evidence.roles), ROLE_ACTS, strict=True):
+        fitting |= members & (acts >= possible.start) & (acts < possible.stop)
+    return np.where(fitting, acts, UNLABELLED)
+
+
+def _cue_targets(lesson: Lessons, evidence: Evidence) -> Values:
+    """[posts, LABELLED_CUES], NaN where a post says nothing about a cue."""
+    roles = evidence.roles
+    members = _, others, askers = role_members(roles)
+    marked = lesson.accepted != UNLABELLED
+    # An accepted post is measured against its rivals, or the cue would learn the words of short threads.
+    rivals = roles.each_thread(np.add, (marked & others).astype(np.int64))
+    found = roles.each_thread(np.add, ((lesson.accepted == 1) & others).astype(np.int64))
+    accepted = np.flatnonzero(lesson.accepted == 1)
+    reacting = (lesson.accepted[evidence.parents] == 1) | np.isin(
+        np.arange(len(marked)), roles.next_of(askers)[accepted]
+    )
+    acts = _acts(lesson, evidence)
+    targets = {
+        "accepted": (marked & others & (rivals > 1), lesson.accepted - found / np.maximum(rivals, 1)),
+        "own_accepted": (marked & askers, lesson.accepted),
+        "after_accepted": (marked & askers & ~roles.by_asker[evidence.parents], reacting),
+        "good": (lesson.good != UNLABELLED, lesson.good),
+    }
+    for role, possible in zip(members, ROLE_ACTS, strict=True):
+        for act in range(possible.start, possible.stop):
+            targets[ACT_NAMES[act]] = (role & (acts != UNLABELLED), acts == act)
+    return np.column_stack([np.where(*targets[name], np.nan) for name in LABELLED_CUES])
+
+
+def _unseen(rows: PhraseRows, folds: Ints, weights_without: list[Float32s]) -> Float32s:
+    cues = np.zeros((len(folds), weights_without[0].shape[1]), np.float32)
+    for fold, weights in enumerate(weights_without):
+        cues[folds == fold] = rows[folds == fold] @ weights
+    return cues
+
+
+def _fit_acts(
+    lessons: Sequence[Lessons],
+    evidence: Sequence[Evidence],
+    cues: list[Float32s],
+    titles: list[Float32s],
+    legible: bool,
+) -> Float32s:
+    """A multinomial regression for each role, as [inputs, acts]."""
+    copies = [replace(seen, legible=seen.legible & legible) for seen in evidence]
+    inputs = np.concatenate([act_inputs(*parts) for parts in zip(copies, cues, titles, strict=True)])
+    acts = np.concatenate([_acts(*pair) for pair in zip(lessons, evidence, strict=True)])
+    weights = np.zeros((inputs.shape[1], len(ACT_NAMES)), np.float32)
+    for possible in ROLE_ACTS:
+        chosen = (acts >= possible.start) & (acts < possible.stop)
+        means, scales = inputs[chosen].mean(axis=0), inputs[chosen].std(axis=0) + 0.01
+        fitted = LogisticRegression(C=ACT_REGULARISATION, max_iter=300)
+        fitted.fit((inputs[chosen] - means) / scales, acts[chosen])
+        learned = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second gets weights
+        weights[:, learned] = (fitted.coef_ / scales).T
+        weights[-1, learned] = fitted.intercept_ - fitted.coef_[:, :-1] @ (means / scales)[:-1]
+    return weights
+
+
+def _impoverished(lesson: Lessons, evidence: Evidence) -> Evidence:
+    """The threads as poorer sources would give them: flat, and some undated, foreign, or in a tiny forum."""
+
+    def one_in(count: int, purpose: str) -> Bools:
+        return (thread_lots(lesson.batch, count, purpose) == 0)[evidence.roles.threads]
+
+    return replace(
+        evidence,
+        parents=np.where(evidence.roles.is_reply, lesson.flat_trees.parents, evidence.roles.roots),
+        confidences=lesson.flat_trees.confidences,
+        legible=evidence.legible & ~one_in(4, "foreign"),
+        times=np.where(one_in(3, "undated"), np.nan, evidence.times),
+        records=np.where(one_in(2, "tiny")[:, None], -1, evidence.records),
+    )

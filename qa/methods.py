@@ -1,0 +1,3 @@
+"""The names of the methods, apart from their code so that the command line can list them at once."""
+
+METHODS = ("similarity", "structure", "default")
