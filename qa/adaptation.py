@@ -6,9 +6,9 @@ import numpy as np
 
 from forum.compiled import Float32s, Floats, Ints
 from forum.storage import Arrays
+from qa.evidence import Evidence
 from qa.features import Reception, of_post
 from qa.phrases import Phrasebook
-from qa.prose import Prose
 from qa.roles import Roles
 from qa.scoring import log_total
 from recon.boosting import BoostedTrees
@@ -31,11 +31,10 @@ class Adaptation:
     def to_arrays(self) -> Arrays:
         return {"own.cues": self.cue_weights, **self.book.to_arrays(), **self.trees.to_arrays("own")}
 
-    def correct(
-        self, log_odds: Floats, rows: Float32s, prose: Prose, roles: Roles, reception: Reception
-    ) -> Floats:
+    def correct(self, log_odds: Floats, rows: Float32s, evidence: Evidence, reception: Reception) -> Floats:
         """`log_odds` and `rows` are those of the replies."""
-        cues = self.book.read(prose).rows @ self.cue_weights
+        roles = evidence.roles
+        cues = self.book.read(evidence.prose).rows @ self.cue_weights
         extended = np.column_stack((rows, own_features(cues, roles, reception)[roles.is_reply]))
         return redistribute(log_odds, self.trees.score(extended), roles.threads[roles.is_reply])
 

@@ -38,6 +38,6 @@ class Appraisal:
         odds = model.scorer.log_odds(rows, roles.threads[replies])
         attempts[replies] = expit(weigh(gate_inputs(odds, features["offers"][replies]), model.scorer.gate))
         if model.adaptation:
-            odds = model.adaptation.correct(odds, rows, evidence.prose, roles, reception)
+            odds = model.adaptation.correct(odds, rows, evidence, reception)
         log_odds[replies] = odds
         return cls(evidence, reception, features, rows, log_odds, attempts)

@@ -1,13 +1,15 @@
 """What each author has done across the whole forum. Accepted marks play no part."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
-from forum.batch import ANONYMOUS, Batch
+from forum.batch import ANONYMOUS, Batch, batches
 from forum.compiled import Int32s, Ints
 from forum.storage import Arrays
+from forum.thread import Thread
 from qa.roles import Roles
 
 # Threads started; others' threads joined; replies in those; and of these, how many the asker wrote next
@@ -24,6 +26,15 @@ class AuthorRecords:
     @classmethod
     def count(cls, batch: Batch) -> "AuthorRecords":
         return cls._summed(batch.authors, _contributions(Roles.of(batch)))
+
+    @classmethod
+    def of_threads(cls, threads: Iterable[Thread]) -> "AuthorRecords":
+        """Quicker than counting analysed batches, since the records need none of the text."""
+        bare = (
+            replace(thread, posts=[structs.replace(post, body="") for post in thread.posts])
+            for thread in threads
+        )
+        return cls.merge(map(cls.count, batches(bare)))
 
     @classmethod
     def merge(cls, parts: Iterable["AuthorRecords"]) -> "AuthorRecords":

@@ -1,10 +1,12 @@
 """Rank each thread's replies as answers, and say what state the thread is in."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import expit
 
 from forum.batch import Batch
-from forum.compiled import Bools, Floats, Ints
+from forum.compiled import Bools, Floats, Int32s, Ints
 from forum.errors import ThreadseekError
 from qa.appraisal import Appraisal
 from qa.authors import AuthorRecords
@@ -16,7 +18,7 @@ from qa.reasons import LIKELY, explain
 from qa.verdicts import ANSWERED, DISCUSSION, NO_POST, PROBABLY_SOLVED, SOLVED, UNANSWERED, Verdicts
 from recon.trees import Trees
 
-__all__ = ["METHODS", "rank_answers", "scores_by"]
+__all__ = ["METHODS", "pronounce", "rank_answers", "ranked_ids", "scores_by"]
 
 ASKING = 0.35  # hiding a question's answer costs more than showing an answer under an announcement
 SECONDING = 0.6  # a third person's "thanks" is less often about the question than the asker's is
@@ -27,9 +29,14 @@ def rank_answers(
     batch: Batch, trees: Trees, authors: AuthorRecords, model: AnswerModel, method: str = "default"
 ) -> Verdicts:
     """`method` decides the order. Probabilities, states and reasons are always the model's."""
-    appraisal = Appraisal.of(batch, trees, authors, model)
-    roles, roots = appraisal.evidence.roles, batch.thread_posts[:-1]
-    accepted = np.array([post.accepted for post in batch.posts], bool) & roles.is_reply
+    accepted = np.array([post.accepted for post in batch.posts], bool)
+    return pronounce(Appraisal.of(batch, trees, authors, model), model, accepted, method)
+
+
+def pronounce(appraisal: Appraisal, model: AnswerModel, accepted: Bools, method: str = "default") -> Verdicts:
+    """Only here do accepted marks come in."""
+    roles = appraisal.evidence.roles
+    roots, accepted = np.flatnonzero(~roles.is_reply), accepted & roles.is_reply
     ranks = roles.ranks(accepted, scores_by(appraisal, method))
     eligible = accepted | (appraisal.attempts >= model.show_threshold)
     confirmations = _confirmations(appraisal, eligible, model.solved_threshold)
@@ -54,6 +61,13 @@ def rank_answers(
         states=states.astype(np.uint8),
         shown=np.where(states == DISCUSSION, NO_POST, shown).astype(np.int32),
     )
+
+
+def ranked_ids(batch: Batch, ranks: Ints | Int32s) -> Iterator[tuple[str, list[str]]]:
+    """Each thread's id and its replies' ids, the likeliest answer first."""
+    for thread, root in zip(batch.threads, batch.thread_posts.tolist(), strict=False):
+        order = np.argsort(ranks[root : root + len(thread.posts)])[1:].tolist()
+        yield thread.thread_id, [thread.posts[place].post_id for place in order]
 
 
 def scores_by(appraisal: Appraisal, method: str) -> Floats:

@@ -5,14 +5,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from evaluation.trec import read_qrels
 from forum.batch import Batch, analyse, batches
 from forum.compiled import Float32s
 from forum.importers.post_file import read_posts
-from forum.post import Post
 from forum.thread import UNKNOWN, Thread, group_threads
 from forum.words import stable_hash
 from qa.authors import AuthorRecords
@@ -122,21 +120,15 @@ def read_lessons(data: Path, forum: str, threads: Sequence[Thread]) -> Lessons:
     unlabelled = np.full(len(grades), UNLABELLED)
     graded = forum in (*SEMEVAL_TRAINING, SEMEVAL_TEST)
     flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, UNKNOWN))
-    # The records need only who wrote where.
-    bare = (replace(thread, posts=[_emptied(post) for post in thread.posts]) for thread in threads)
     return Lessons(
         batch,
         reconstruct(batch, load_reply_model()),
         reconstruct(flat, load_reply_model()),
-        AuthorRecords.merge(map(AuthorRecords.count, batches(bare))),
+        AuthorRecords.of_threads(threads),
         accepted=unlabelled if graded else grades,
         good=np.where(grades == UNLABELLED, UNLABELLED, grades >= SEMEVAL_GOOD) if graded else unlabelled,
         acts=np.array(list(_acts(batch, letters))),
     )
-
-
-def _emptied(post: Post) -> Post:
-    return msgspec.structs.replace(post, body="")
 
 
 def _acts(batch: Batch, letters: Mapping[str, str]) -> Iterator[int]:

@@ -76,9 +76,9 @@ def rehearse(
         return np.column_stack((unlabelled_cues, *labelled))
 
     without = [fit_cues(np.concatenate(folds) != fold) for fold in range(FOLDS)]
-    cues = [_unseen(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
+    cues = [unseen_cues(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
     titles = [
-        _unseen(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
+        unseen_cues(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
     ]
     act_weights = np.stack([_fit_acts(lessons, evidence, cues, titles, legible) for legible in (False, True)])
 
@@ -106,32 +106,34 @@ def _acts(lesson: Lessons, evidence: Evidence) -> Ints:
     return np.where(fitting, acts, UNLABELLED)
 
 
+def mark_targets(marks: Ints, evidence: Evidence) -> dict[str, tuple[Bools, Values]]:
+    """For each cue that accepted marks teach: which posts teach it, and what it should say of them."""
+    roles = evidence.roles
+    _, others, askers = (members & (marks != UNLABELLED) for members in role_members(roles))
+    accepted = marks == 1
+    # An accepted post is measured against its rivals, or the cue would learn the words of short threads.
+    rivals, found = (
+        roles.each_thread(np.add, chosen.astype(np.int64)) for chosen in (others, others & accepted)
+    )
+    follows = np.isin(np.arange(len(marks)), roles.next_of(askers)[accepted])
+    return {
+        "accepted": (others & (rivals > 1), marks - found / np.maximum(rivals, 1)),
+        "own_accepted": (askers, marks),
+        "after_accepted": (askers & ~roles.by_asker[evidence.parents], accepted[evidence.parents] | follows),
+    }
+
+
 def _cue_targets(lesson: Lessons, evidence: Evidence) -> Values:
     """[posts, LABELLED_CUES], NaN where a post says nothing about a cue."""
-    roles = evidence.roles
-    members = _, others, askers = role_members(roles)
-    marked = lesson.accepted != UNLABELLED
-    # An accepted post is measured against its rivals, or the cue would learn the words of short threads.
-    rivals = roles.each_thread(np.add, (marked & others).astype(np.int64))
-    found = roles.each_thread(np.add, ((lesson.accepted == 1) & others).astype(np.int64))
-    accepted = np.flatnonzero(lesson.accepted == 1)
-    reacting = (lesson.accepted[evidence.parents] == 1) | np.isin(
-        np.arange(len(marked)), roles.next_of(askers)[accepted]
-    )
     acts = _acts(lesson, evidence)
-    targets = {
-        "accepted": (marked & others & (rivals > 1), lesson.accepted - found / np.maximum(rivals, 1)),
-        "own_accepted": (marked & askers, lesson.accepted),
-        "after_accepted": (marked & askers & ~roles.by_asker[evidence.parents], reacting),
-        "good": (lesson.good != UNLABELLED, lesson.good),
-    }
-    for role, possible in zip(members, ROLE_ACTS, strict=True):
+    targets = mark_targets(lesson.accepted, evidence) | {"good": (lesson.good != UNLABELLED, lesson.good)}
+    for possible in ROLE_ACTS:
         for act in range(possible.start, possible.stop):
-            targets[ACT_NAMES[act]] = (role & (acts != UNLABELLED), acts == act)
+            targets[ACT_NAMES[act]] = ((acts >= possible.start) & (acts < possible.stop), acts == act)
     return np.column_stack([np.where(*targets[name], np.nan) for name in LABELLED_CUES])
 
 
-def _unseen(rows: PhraseRows, folds: Ints, weights_without: list[Float32s]) -> Float32s:
+def unseen_cues(rows: PhraseRows, folds: Ints, weights_without: list[Float32s]) -> Float32s:
     cues = np.zeros((len(folds), weights_without[0].shape[1]), np.float32)
     for fold, weights in enumerate(weights_without):
         cues[folds == fold] = rows[folds == fold] @ weights

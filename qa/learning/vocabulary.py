@@ -16,7 +16,9 @@ MIN_AUTHORS_IN_COMMUNITY = 5
 CAPITALISED_SHARE = 0.6  # "Mark" is a word too, but "Andrew" is only a name
 
 
-def collect_phrases(communities: Sequence[Sequence[Batch]], lone: Sequence[Batch] = ()) -> Phrasebook:
+def collect_phrases(
+    communities: Sequence[Sequence[Batch]], lone: Sequence[Batch] = (), min_authors: int = MIN_AUTHORS
+) -> Phrasebook:
     """A word must be used in two communities, which leaves out their subjects and their jargon.
 
     `lone` is a community with no other in its language; its words are exempt.
@@ -33,8 +35,8 @@ def collect_phrases(communities: Sequence[Sequence[Batch]], lone: Sequence[Batch
     speller = Phrasebook(np.append(words, RARE), np.ones(len(words) + 1, np.float32))
 
     phrases, authors = _count_authors((batch, prose, speller.spell(prose)) for batch, prose in texts)
-    kept = (authors >= MIN_AUTHORS) & ~np.isin(phrases, _unspaced_names(batches, speller))
-    rarities = 1 - np.log(authors[kept] / MIN_AUTHORS) / np.log(1 + authors.max() / MIN_AUTHORS)
+    kept = (authors >= min_authors) & ~np.isin(phrases, _unspaced_names(batches, speller))
+    rarities = 1 - np.log(authors[kept] / min_authors) / np.log(1 + authors.max() / min_authors)
     return Phrasebook(phrases[kept], rarities.astype(np.float16).astype(np.float32))
 
 
