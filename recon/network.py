@@ -37,9 +37,7 @@ class Network:
         layers = [random.normal(0, shape[0] ** -0.5 if len(shape) == 2 else 0.01, shape) for shape in shapes]
         scaling = np.array([spread.mean(axis=0), spread.std(axis=0) + 0.05], np.float32)
         network = cls(optional, scaling, [layer.astype(np.float32) for layer in layers])
-        inputs = np.concatenate(
-            [network._inputs(part) for part in np.array_split(rows, len(rows) // 50_000 + 1)]
-        )
+        inputs = np.concatenate([network._inputs(part) for part in _blocks(rows)])
         means, squares = ([np.zeros_like(layer) for layer in network.layers] for _ in range(2))
         starts, steps_an_epoch = offsets(sizes), len(sizes) // POSTS_A_STEP + 1
         draws = [
@@ -70,8 +68,8 @@ class Network:
 
     def score(self, rows: Float32s) -> Float32s:
         # BLAS may round a row by its place in the batch. In double precision that is lost in the last cast.
-        _, second = self._hidden(self._inputs(rows).astype(np.float64), 1.0)
-        return np.asarray(second @ self.layers[4], np.float32)
+        hidden = (self._hidden(self._inputs(part).astype(np.float64), 1.0)[1] for part in _blocks(rows))
+        return np.concatenate([part @ self.layers[4] for part in hidden], dtype=np.float32)
 
     def gradients(
         self, inputs: Reals, kept: Reals, correct: Bools, scores: Floats, sizes: Ints
@@ -109,6 +107,11 @@ def softmax_targets(scores: Reals, correct: Bools, sizes: Ints) -> tuple[Floats,
         part / np.repeat(np.add.reduceat(part, starts), sizes) for part in (weights, weights * correct)
     )
     return chances, wanted
+
+
+def _blocks(rows: Float32s) -> list[Float32s]:
+    """Small enough for the processor's cache."""
+    return np.array_split(rows, len(rows) // 512 + 1)
 
 
 def _compressed(rows: Float32s, optional: Int32s) -> Float32s:

@@ -4,7 +4,7 @@ The first round is small and scores every candidate. The second sees only the ca
 also what the first made of the links around them; in it, trees and a small network each count for half.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from recon.network import Network, softmax_targets
 from recon.tables import Pairs
 
 DOUBT = 0.003  # a candidate whose first chance is lower is dropped
+ROWS_AT_ONCE = 100_000
 MIN_CHOICES = 30  # posts; with fewer no tree could split
 TREE_OPTIONS = {
     "max_bin": 63,
@@ -67,9 +68,18 @@ class Scorer:
         return scores
 
 
-def open_rows(evidence: Evidence, candidates: Pairs, without: Collection[str] = ()) -> Float32s:
-    """The features of the candidates of the posts that have a choice."""
-    return as_rows(pair_features(evidence, candidates.where(candidates.choices > 1), without))
+def open_rows(
+    evidence: Evidence, candidates: Pairs, without: Collection[str] = ()
+) -> Iterator[tuple[Ints, Pairs, Float32s]]:
+    """The candidates of the posts that have a choice, with their features, a bounded number at a time.
+
+    Each part comes with its rows in `candidates`. There is always one, even if it is empty.
+    """
+    is_open = candidates.choices > 1
+    parts = candidates.post_rows[candidates.later] // ROWS_AT_ONCE
+    for part in range(parts.max(initial=0) + 1):
+        pairs = candidates.where(chosen := is_open & (parts == part))
+        yield np.flatnonzero(chosen), pairs, as_rows(pair_features(evidence, pairs, without))
 
 
 def shortlist(
@@ -77,16 +87,19 @@ def shortlist(
 ) -> Shortlist:
     """`without` names families of features to leave at zero, or "context"."""
     candidates = evidence.suggested(clamped)
-    rows = open_rows(evidence, candidates, without)
-    is_open, scores = candidates.choices > 1, np.zeros(len(candidates))
-    scores[is_open] = first.score(rows)
-    chances = candidates.softmax(scores)
+    scores, chances, doubted = np.zeros(len(candidates)), np.ones(len(candidates)), []
+    for places, pairs, rows in open_rows(evidence, candidates, without):
+        scores[places] = first.score(rows)
+        chances[places] = pairs.softmax(scores[places])
+        likely = chances[places] >= DOUBT
+        doubted.append(rows[likely & (pairs.totals(likely) > 1)[pairs.later]])
     survives = chances >= DOUBT
     survivors = candidates.where(survives)
     contested = survivors.choices > 1
-    context = context_features(evidence, candidates, chances, survivors.where(contested))
-    chosen = (np.cumsum(is_open) - 1)[survives][contested]
-    second_rows = np.concatenate((rows[chosen], as_rows(context) * ("context" not in without)), axis=1)
+    context = as_rows(context_features(evidence, candidates, chances, survivors.where(contested)))
+    second_rows = np.empty((len(context), doubted[0].shape[1] + context.shape[1]), np.float32)
+    np.concatenate(doubted, out=second_rows[:, : -context.shape[1]])
+    second_rows[:, -context.shape[1] :] = 0 if "context" in without else context
     return Shortlist(survivors, scores[survives], survivors.totals(chances[survives]), contested, second_rows)
 
 

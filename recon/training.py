@@ -1,6 +1,6 @@
 """Fit every reply model from scratch, on forums whose parents are at least partly recorded."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +22,13 @@ from recon.model import ReplyModel
 from recon.network import Network
 from recon.scorer import MIN_CHOICES, Choices, Scorer, fit_round, open_rows, shortlist
 from recon.tables import Pairs
-from recon.variants import with_dates_only, without_authors, without_quotations, without_times
+from recon.variants import as_chat, with_dates_only, without_authors, without_quotations, without_times
 
 MIN_THREADS = 100
 LINEAR_POSTS = 2_500  # of each forum; 13 weights need no more
 HABIT_FOLDS = 3
-REMOVAL_SHARE = 1 / 60  # of threads, for each of dates, times of day and authors
+REMOVALS = (without_times, with_dates_only, without_authors, as_chat, as_chat, as_chat, as_chat)
+REMOVAL_SHARE = 1 / 60  # of threads, for each entry above
 MIN_QUOTING_SHARE = 0.2  # of posts; below it a copy without quotations would teach nothing new
 HELD_OUT_SHARE = 0.08
 
@@ -127,14 +128,13 @@ def prepare(forums: Sequence[Sequence[Thread]], language: str) -> tuple[Lexicon,
 
 
 def with_less_evidence(batch: Batch) -> Iterator[Batch]:
-    """The batch; then its threads that quote, without the quotations, and a few with no dates or authors."""
+    """The batch; then its threads that quote, without the quotations, and a few that lose more."""
     yield batch
-    removals: list[Callable[[Thread], Thread]] = [without_times, with_dates_only, without_authors]
     copies = []
     for posted, bare in zip(batch.threads, without_quotations(batch), strict=True):
         quoting = np.mean([new.body != old.body for new, old in zip(bare.posts, posted.posts, strict=True)])
-        if (removal := int(lot(posted.thread_id, "removal") / REMOVAL_SHARE)) < len(removals):
-            copies.append(removals[removal](bare))
+        if (removal := int(lot(posted.thread_id, "removal") / REMOVAL_SHARE)) < len(REMOVALS):
+            copies.append(REMOVALS[removal](bare))
         elif quoting > MIN_QUOTING_SHARE:
             copies.append(bare)
     if copies:
@@ -147,13 +147,9 @@ def fit_default(lessons: Sequence[Lesson], effort: Effort, without: Collection[s
     with progress("Fitting", 4, "steps") as advance:
         parts = []
         for lesson in taught:
-            candidates = lesson.evidence.suggested()
-            pairs = candidates.where(candidates.choices > 1)
-            rows = open_rows(lesson.evidence, candidates, without)
-            # The first round is small, and a third of the posts is plenty for it.
-            parts.append(
-                Choices.of(pairs, rows, np.zeros(len(pairs)), lesson.confirms(pairs), pairs.later % 3 == 0)
-            )
+            for _, pairs, rows in open_rows(lesson.evidence, lesson.evidence.suggested(), without):
+                third = pairs.later % 3 == 0  # plenty for a round this small
+                parts.append(Choices.of(pairs, rows, np.zeros(len(pairs)), lesson.confirms(pairs), third))
         first = fit_round(
             Choices.joined(parts), effort.first_rounds, learning_rate=0.3, num_leaves=24, feature_fraction=0.5
         )

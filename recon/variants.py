@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 from msgspec.structs import replace as with_fields
 
 from forum.batch import Batch
 from forum.line_shapes import POINTER
 from forum.lines import ATTRIBUTION, QUOTE
 from forum.thread import UNKNOWN, Thread
+
+CHAT_SECONDS, CHAT_WORDS, CHAT_CHARACTERS = 40, 14, 90
 
 
 def without_quotations(batch: Batch) -> list[Thread]:
@@ -42,6 +45,14 @@ def without_authors(thread: Thread) -> Thread:
     return replace(
         thread, posts=[with_fields(post, author_id=None, author_name=None) for post in thread.posts]
     )
+
+
+def as_chat(thread: Thread) -> Thread:
+    """The thread cut to a line a post and sped up, so that a model learns not to rely on one medium's pace."""
+    pace = float(np.median(np.abs(np.diff(thread.times)))) + 1
+    times = [(time - thread.times[0]) * CHAT_SECONDS / pace // 60 * 60 for time in thread.times]
+    lines = (" ".join(post.body.split()[:CHAT_WORDS])[:CHAT_CHARACTERS] for post in thread.posts)
+    return replace(with_bodies(thread, lines), times=times)
 
 
 def without_parents(thread: Thread) -> tuple[Thread, list[int]]:

@@ -148,6 +148,13 @@ def test_a_thread_gets_the_same_tree_in_any_batch(method):
         start += len(thread.posts)
 
 
+def test_scoring_in_parts_changes_nothing(monkeypatch):
+    thread = random_thread(1, 60, record=False)
+    whole = trees_of(thread)
+    monkeypatch.setattr("recon.scorer.ROWS_AT_ONCE", 100)
+    assert trees_of(thread).confidences.tolist() == whole.confidences.tolist()
+
+
 ROWS = st.fixed_dictionaries(
     {
         "thread_id": st.sampled_from("ab"),
