@@ -47,7 +47,7 @@ CREATE TABLE posts (
     thread INTEGER NOT NULL,
     origin INTEGER NOT NULL,
     characters INTEGER NOT NULL,
-    record BLOB NOT NULL  -- the Post, as MessagePack
+    record BLOB NOT NULL  -- the Post, as MessagePack or JSON
 );
 CREATE INDEX posts_by_thread ON posts (thread, position, characters, origin);
 -- What `remove` must remember, as salted hashes.
@@ -62,12 +62,23 @@ CREATE INDEX mail_by_thread ON mail (thread_id);
 CREATE INDEX mail_by_subject ON mail (subject, sent) WHERE subject IS NOT NULL;
 """
 
-encode_post = msgspec.msgpack.Encoder().encode
-decode_post = msgspec.msgpack.Decoder(Post).decode
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(Post).decode
 
 
 class ArchiveError(ThreadseekError):
     """The archive is absent, damaged, of a newer format, or cannot be written."""
+
+
+def encode_post(post: Post) -> bytes:
+    try:
+        return _pack(post)
+    except OverflowError:  # an unknown key holds a number of over 64 bits
+        return msgspec.json.encode(post)
+
+
+def decode_post(record: bytes) -> Post:
+    return msgspec.json.decode(record, type=Post) if record[:1] == b"{" else _unpack(record)
 
 
 def open_for_reading(folder: Path) -> sqlite3.Connection:
@@ -90,7 +101,7 @@ def open_for_reading(folder: Path) -> sqlite3.Connection:
 def open_for_writing(folder: Path) -> Iterator[sqlite3.Connection]:
     """The caller holds the writer's lock. What it has not committed is dropped."""
     path = folder / ARCHIVE_FILE
-    with explained(path), closing(_open(path, "mode=rw")) if path.exists() else _created(path) as database:
+    with explained(path), (_logged if path.exists() else _created)(path) as database:
         database.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
         database.execute("PRAGMA secure_delete = ON")
         database.execute("PRAGMA journal_size_limit = 0")
@@ -140,6 +151,15 @@ def _open(path: Path, mode: str) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+@contextmanager
+def _logged(path: Path) -> Iterator[sqlite3.Connection]:
+    with closing(_open(path, "mode=rw")) as database:
+        database.execute(
+            "PRAGMA journal_mode = WAL"
+        )  # a restored backup has lost this, and would block readers
+        yield database
 
 
 @contextmanager

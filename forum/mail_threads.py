@@ -53,8 +53,8 @@ class _Threader:
         threads = {thread_id for thread_id, _ in relatives}
         orphan = mail.is_reply and not any(arrived for _, arrived in relatives)
         subject = _subject_key(mail)
-        if subject is not None and sent is not None and (orphan or not mail.is_reply):
-            threads |= self._threads_by_subject(subject, sent, mail.is_reply)
+        if subject is not None and sent is not None:
+            threads |= self._threads_by_subject(subject, sent, orphan, threads)
         thread_id = self._merge(threads) if threads else (*mail.references, post_id)[0]
         row = (post_id, thread_id, subject, sent, mail.is_reply)
         self._execute("INSERT OR REPLACE INTO mail VALUES (?, ?, ?, ?, ?)", row)
@@ -64,16 +64,18 @@ class _Threader:
             )
         return post_id
 
-    def _threads_by_subject(self, subject: int, sent: float, is_reply: bool) -> set[str]:
-        """The thread that a reply to an unknown mail continues, or one that still lacks this opening."""
+    def _threads_by_subject(self, subject: int, sent: float, orphan: bool, known: set[str]) -> set[str]:
+        """The thread that a reply to an unknown mail continues, or one of such replies that follow."""
         near = "SELECT thread_id FROM mail WHERE subject = ? AND sent BETWEEN ? AND ?"
         earlier = (subject, sent - SUBJECT_SECONDS, sent + CLOCK_SECONDS)
-        if is_reply and (row := self._execute(f"{near} ORDER BY sent DESC LIMIT 1", earlier).fetchone()):
+        if orphan and (row := self._execute(f"{near} ORDER BY sent DESC LIMIT 1", earlier).fetchone()):
             return {row[0]}
         later = (subject, sent - CLOCK_SECONDS, sent + SUBJECT_SECONDS)
         row = self._execute(f"{near} ORDER BY sent LIMIT 1", later).fetchone()
         opening = "SELECT 1 FROM mail WHERE thread_id = ? AND NOT is_reply LIMIT 1"
-        return {row[0]} if row and not self._execute(opening, row).fetchone() else set()
+        return (
+            {row[0]} if row and row[0] not in known and not self._execute(opening, row).fetchone() else set()
+        )
 
     def _merge(self, thread_ids: set[str]) -> str:
         """The thread that began first keeps its id. A forgotten one swallows no others."""

@@ -31,6 +31,9 @@ BY_SUFFIX = {
 }
 ADDRESS = re.compile(r"[a-zA-Z][\w+.-]+://")
 JSON_KEY = re.compile(rb'"([\w -]{1,30})"\s*:')
+MAIL_START = re.compile(
+    rb"(From .*\d\d:\d\d.*|(Return-Path|Received|Delivered-To|From|Message-ID): .*)\n([\w-]+:|\s)"
+)
 MONTH_FILE = re.compile(rf"(\d{{4}})\D?({'|'.join(MONTHS)})")
 
 
@@ -96,7 +99,7 @@ def _importer_of_file(path: Path) -> str | None:
         if b"text" in keys and keys & {b"conversationid", b"root"}:
             return "convokit"
         return None
-    if re.match(rb"From .*\d\d:\d\d.*\r?\n[\w-]+:", start):
+    if MAIL_START.match(start[:2000]):
         return "mail"
     if start.startswith(b"<") and re.search(rb"<(posts|comments|users)>\s*<row ", start):
         return "stack_exchange"
@@ -112,7 +115,7 @@ def _importer_of_folder(folder: Path) -> str | None:
         return "stack_exchange"
     if named_file(folder, "utterances.jsonl"):
         return "convokit"
-    return "mail" if (folder / "cur").is_dir() or (folder / "new").is_dir() else None
+    return "mail" if (folder / "cur").is_dir() else None
 
 
 def _find_in_folder(folder: Path, named: str | None, found: FoundSources) -> None:
@@ -124,6 +127,11 @@ def _find_in_folder(folder: Path, named: str | None, found: FoundSources) -> Non
     kinds = {named} if named else {importer for importer in files.values() if importer}
     if not kinds and _load("discourse").recognises(str(folder)):
         found.located.append(("discourse", str(folder)))
+        return
+    if not kinds and (dumps := [(kind, str(path)) for path in files if (kind := _ask_importers(str(path)))]):
+        if len(dumps) > 1:
+            raise InputError(folder, "it holds several database dumps; name the one to import")
+        found.located += dumps
         return
     if len(kinds) > 1 or not kinds <= set(FILE_BY_FILE):
         raise InputError(

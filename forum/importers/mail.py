@@ -91,8 +91,6 @@ def _mbox(path: Path) -> Iterator[bytes]:
 
 def _maildir(folder: Path) -> Iterator[bytes]:
     """In order of delivery, with which the names begin. tmp/ holds unfinished files."""
-    if not ((folder / "cur").is_dir() or (folder / "new").is_dir()):
-        raise InputError(folder, "this is not a Maildir, which has the folders cur and new")
     names = [(path.name, part) for part in ("cur", "new") for path in (folder / part).glob("[!.]*")]
     for name, part in sorted(names):
         with open_bytes(folder / part / name) as file:

@@ -19,6 +19,7 @@ from forum.settings import ImportSettings, Settings
 
 REQUIRED = ("thread_id", "post_id", "body")
 COLUMNS = frozenset(Post.__struct_fields__) - {"extra"}
+OPTIONAL_TEXTS = ("title", "author_id", "author_name", "forum", "url", "site")
 PLAIN_COLUMNS = COLUMNS - {"site"}
 COLUMN_BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 
@@ -45,6 +46,7 @@ ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 MAX_ID_CHARACTERS = 1000
+MAX_JSON_DEPTH = 100  # of an unknown key's value, which is encoded again by recursion
 TOO_DEEP = re.compile(rf"\n(?:> ?){{{MAX_QUOTE_NESTING + 1}}}[> ]*+\S")  # a row of > alone is an ornament
 
 DEFAULT_SETTINGS = ImportSettings()
@@ -92,7 +94,7 @@ def _clean_post(row: Row) -> Post | None:
     except ValueError:
         return None
     clean = CLEAN_ID.fullmatch
-    if not (clean(post.thread_id) and clean(post.post_id)) or "" in row.values():
+    if not (clean(post.thread_id) and clean(post.post_id)) or (post.author_id or "").endswith((".0", ",0")):
         return None
     if post.parent_id is not None and (post.parent_id.lower() in NOTHING or not clean(post.parent_id)):
         return None
@@ -106,7 +108,9 @@ def _tidied_post(row: Row, date_order: str) -> Post:
         column = _column(key)
         if column in COLUMNS and (key == column or column not in row) and column not in known:
             known[column] = value
-        elif value != "":
+        elif isinstance(value, list | dict) and _is_too_deep(value):
+            raise ValueError(f"{key} is nested more than {MAX_JSON_DEPTH} deep")
+        else:
             extra[key] = value
     if missing := [column for column in REQUIRED if column not in known]:
         raise ValueError(f"the row has no {' or '.join(missing)}")
@@ -119,28 +123,38 @@ def _tidied_post(row: Row, date_order: str) -> Post:
     if empty := [column for column in REQUIRED[:2] if not ids[column]]:
         raise ValueError(f"{empty[0]} is empty")
     texts = {
-        column: _text(column, known.get(column))
-        for column in ("body", "title", "author_id", "author_name", "forum", "url", "site")
+        column: _text(column, value) for column in OPTIONAL_TEXTS if (value := known.get(column)) is not None
     }
-    site = texts.pop("site")
-    if site and not ids["post_id"].startswith(f"{site}:"):  # the file's own column, not that of an export
-        site, extra["site"] = "", known["site"]
+    if match := WHOLE_FLOAT.fullmatch(texts.get("author_id", "")):
+        texts["author_id"] = match[1]
+    if "site" in texts and not ids["post_id"].startswith(f"{texts['site']}:"):
+        extra["site"] = known["site"]  # the file's own column, not that of an export
+        del texts["site"]
     return Post(
         thread_id=ids["thread_id"],
         post_id=ids["post_id"],
-        body=texts["body"],
-        title=texts["title"] or None,
-        author_id=texts["author_id"] or None,
-        author_name=texts["author_name"] or None,
+        body=_text("body", known["body"]),
+        title=texts.get("title"),
+        author_id=texts.get("author_id"),
+        author_name=texts.get("author_name"),
         created_at=_date(known.get("created_at"), date_order),
         parent_id=None if ids["parent_id"].lower() in NOTHING else ids["parent_id"],
         accepted=_truth(known.get("accepted")),
-        forum=texts["forum"] or None,
-        url=texts["url"] or None,
+        forum=texts.get("forum"),
+        url=texts.get("url"),
         cites=_cites(known.get("cites")),
-        site=site or None,
+        site=texts.get("site"),
         extra=extra or None,
     )
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [member for each in members for member in each if isinstance(member, list | dict)]):
+            return False
+    return True
 
 
 @lru_cache(maxsize=1024)

@@ -17,6 +17,7 @@ Row = dict[str, Any]
 NumberedRows = Iterator[tuple[int, Row]]
 
 SEPARATORS = ",;\t|"
+EMPTY_CELLS = frozenset({"", "NULL", "\\N"})  # as databases export a missing value
 MAX_TITLE_LINES = 30  # above a CSV file's header
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
@@ -34,7 +35,7 @@ def read_rows(
         if not line.isspace():
             break
     else:
-        return iter(())
+        raise InputError(path, "the file is empty")
     if "\0" in start[-1][:4]:
         raise InputError(path, f"this is not {encoding} text; if it is UTF-16, pass --encoding utf-16")
     if start[-1].lstrip().startswith("{"):
@@ -42,8 +43,10 @@ def read_rows(
     if re.match(r"\s*\[\s*(\{|\]|$)", start[-1]):
         raise InputError(path, "this is one JSON array, not JSON Lines; convert it with `jq -c '.[]'`")
     start += islice(lines, MAX_TITLE_LINES)
-    header, separator = _find_header(path, start, set(required), canonical)
-    return _csv_rows(path, chain(start[header:], lines), header, separator)
+    needed = set(required)
+    header, separator = _find_header(path, start, needed, canonical)
+    rest = chain(start[header:], lines)
+    return _csv_rows(path, rest, header, separator, lambda name: canonical(name) in needed)
 
 
 def json_rows(path: Path, lines: Iterable[str]) -> NumberedRows:
@@ -89,7 +92,10 @@ def _find_header(
     raise InputError(path, f"the header has no column {' or '.join(sorted(missing))}", closest + 1)
 
 
-def _csv_rows(path: Path, lines: Iterator[str], skipped: int, separator: str) -> NumberedRows:
+def _csv_rows(
+    path: Path, lines: Iterator[str], skipped: int, separator: str, is_required: Callable[[str], bool]
+) -> NumberedRows:
+    """An empty cell is left out of its row, unless its column is required."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     header_line = next(lines)
     padded = f"{separator} " in header_line
@@ -102,6 +108,7 @@ def _csv_rows(path: Path, lines: Iterator[str], skipped: int, separator: str) ->
         names = [name.strip() for name in header]
         if repeated := [name for name in names if name and names.count(name) > 1]:
             raise InputError(path, f"the header has the column {repeated[0]} twice", number)
+        kept = set(filter(is_required, names))
         width = max(index + 1 for index, name in enumerate(names) if name) if any(names) else 0
         number = skipped + reader.line_num + 1
         for cells in reader:
@@ -109,7 +116,15 @@ def _csv_rows(path: Path, lines: Iterator[str], skipped: int, separator: str) ->
                 if any(map(str.strip, cells[width:])):
                     cause = f"the row has {len(cells)} cells and the header {width}"
                     raise InputError(path, f"{cause}; a text that holds {separator!r} needs quotes", number)
-                yield number, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+                named = zip(names, cells, strict=False)
+                yield (
+                    number,
+                    {
+                        name: cell
+                        for name, cell in named
+                        if name in kept or (name and cell not in EMPTY_CELLS)
+                    },
+                )
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(path, f"not valid CSV ({error}); check the quotation marks", number) from error

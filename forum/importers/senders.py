@@ -49,7 +49,8 @@ def mask_addresses(text: str, sender: str) -> str:
     for index, line in enumerate(lines):
         if "." not in line or ("@" not in line and " at " not in line and " using " not in line):
             continue
-        if "mailto:" in line or ATTRIBUTION.search(line) or ADDRESS.fullmatch(line.strip("> \t<;,")):
+        stands_alone = PLAIN_ADDRESS.fullmatch(plain_address(line.strip("> \t<;,")))
+        if stands_alone or "mailto:" in line or ATTRIBUTION.search(line):
             line = mask_all(line)
         if "<" in line:
             line = ENCLOSED.sub(MASK, line)
