@@ -36,18 +36,16 @@ def refinements(query: str, facets: Facets) -> dict[str, list[Choice]]:
     active = active_filters(query)
 
     def choices(name: str, counts: Mapping[str, int]) -> list[Choice]:
-        chosen = active.get(name, "").casefold()
-        listed = {value: count for value, count in counts.items() if count}
-        if chosen and chosen not in map(str.casefold, listed):
-            listed[active[name]] = 0
+        def label(value: str) -> str:
+            return STATE_LABELS.get(value.lower(), value) if name == "is" else value
+
+        if name in active:  # the other values' counts are unknown while this one narrows the results
+            chosen = next((value for value in counts if value.lower() == active[name].lower()), active[name])
+            return [Choice(label(chosen), counts.get(chosen, 0), with_filter(query, name, None), True)]
         return [
-            Choice(
-                STATE_LABELS.get(value, value) if name == "is" else value,
-                count,
-                with_filter(query, name, None if value.casefold() == chosen else value),
-                value.casefold() == chosen,
-            )
-            for value, count in listed.items()
+            Choice(label(value), count, with_filter(query, name, value), False)
+            for value, count in counts.items()
+            if count
         ]
 
     groups = {
