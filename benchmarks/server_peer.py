@@ -3,6 +3,7 @@
 python -m benchmarks.server_peer POSTS QUERIES.tsv [--server opensearch]
 """
 
+import copy
 import secrets
 import statistics
 import time
@@ -22,7 +23,6 @@ from indexer.cluster.layout import Json, inlet
 from indexer.cluster.record_cache import RecordCache
 from indexer.cluster.writer import send_in_parallel
 from indexer.conditions import UNCONDITIONAL
-from search.ranking import WINDOW, Ranker
 from search.searcher import Searcher
 from search.terms import Words
 from tests.servers import running
@@ -31,7 +31,7 @@ TOP = 10
 WARM_UP_REQUESTS = 2_000  # of each kind, so that Java has compiled its loops
 ROUNDS = 3
 PLAIN = f"plain match query, top {TOP} posts"
-OURS = f"our ranking request, top {WINDOW} threads"
+OURS = "our ranking request, for all the threads that are reranked"
 
 
 class PlainIndex:
@@ -99,7 +99,8 @@ def median_milliseconds(settings: Settings, plain: PlainIndex, queries: Sequence
     index, search = snapshot.index, plain.connection.search
     words = [each for each in map(snapshot.words, queries) if each.weights]
     # A ranker whose index hands back the request instead of sending it.
-    asker = Ranker(SimpleNamespace(manifest=index.manifest, top_threads=index.thread_request))
+    asker = copy.copy(snapshot.ranker)
+    asker.index = SimpleNamespace(top_threads=index.thread_request)
 
     def sent(name: str, requests: Iterable[Json]) -> list[Callable[[], object]]:
         return [partial(search, name, request) for request in requests]

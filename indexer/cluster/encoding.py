@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forum.compiled import Bools, Ints, offsets
-from indexer.cluster.layout import GAP, NAME_LENGTH, PRIOR, inlet, term_names
+from indexer.cluster.layout import GAP, NAME_LENGTH, PRIOR, inlet, term_names, tie_of
 from indexer.cluster.record_cache import encode_records
-from indexer.engine import TIE_MASK, IndexedBatch
+from indexer.engine import IndexedBatch
 from indexer.postings import HELD_BIT, Postings, priors
 from indexer.records import UNDATED, Records
 
@@ -30,7 +30,7 @@ def delete_action(index: str, document_id: str) -> bytes:
 def post_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[bytes]:
     threads, posts = batch.records.threads, batch.records.posts
     weights = _features(batch.post_weights, len(posts))
-    ties = iter((posts["key"] & TIE_MASK).tolist())
+    ties = map(tie_of, posts["key"].tolist())
     for key, count in zip(threads["key"].tolist(), threads["posts"].tolist(), strict=True):
         for number in range(count):
             features = msgspec.Raw(b"{%b}" % next(weights)[:-1])
@@ -76,7 +76,7 @@ def thread_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[by
             )
         fields = {name: thread[name] for name in ("forum", "site", "year", "state")} | {
             "thread": thread["key"],
-            "tie": thread["key"] & TIE_MASK,
+            "tie": tie_of(thread["key"]),
             "edition": edition,
             "started": None if thread["started"] == UNDATED else thread["started"],
             "forum_name": forum_name or None,

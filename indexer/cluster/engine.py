@@ -79,7 +79,7 @@ class ClusterEngine:
                 if self._published().version != state.version:
                     continue  # a writer published, and tidied up, meanwhile
                 raise error if isinstance(error, IndexUnusableError) else missing_part(error) from None
-            index.state, index.current_at = state, asked_at
+            index.state, index.current_at = state, asked_at  # `replaced` empties within one version
             return index
 
     def _index_of(self, state: State, thoroughly: bool) -> ClusterIndex:

@@ -11,8 +11,8 @@ import numpy as np
 from forum.compiled import Ints
 from forum.errors import EngineError, IndexUnusableError
 from indexer.cluster.connection import AbsentError, Connection
-from indexer.cluster.layout import GRACE_SECONDS, POSTS, THREADS, Json, Names, State
-from indexer.cluster.queries import BEST_FIRST, Queries
+from indexer.cluster.layout import GRACE_SECONDS, POSTS, THREADS, Json, Names, State, keys_of
+from indexer.cluster.queries import BEST_FIRST, BY_TIE, Queries
 from indexer.cluster.record_cache import RecordCache, decode_records, join
 from indexer.conditions import UNCONDITIONAL, Conditions
 from indexer.engine import Candidates, Matches, WeightedTerms
@@ -75,7 +75,7 @@ class ClusterIndex:
         return Queries(self._connection.product, self.state)
 
     def thread_request(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Json:
-        return _sorted(self._queries.ranking(query, conditions), [*BEST_FIRST, "thread"], limit)
+        return _sorted(self._queries.ranking(query, conditions), BEST_FIRST, limit)
 
     def post_request(self, query: WeightedTerms, limit: int) -> Json:
         ranking = self._queries.ranking(query._replace(prior_weight=0), UNCONDITIONAL)
@@ -84,8 +84,8 @@ class ClusterIndex:
     @_whole
     def top_threads(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Candidates:
         request = self.thread_request(query, conditions, limit if query.weights.any() else 0)
-        scores, _, keys = self._sort_values(self.threads_index, request)
-        return self._candidates(keys, scores=scores)
+        scores, ties = self._sort_values(self.threads_index, request)
+        return self._candidates(keys_of(ties), scores=scores)
 
     @_whole
     def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
@@ -115,13 +115,9 @@ class ClusterIndex:
 
     @_whole
     def by_date(self, held: Ints, conditions: Conditions, newest: bool, limit: int) -> Candidates:
-        order: list[Json | str] = [
-            {"started": {"order": "desc" if newest else "asc", "missing": "_last"}},
-            {"tie": "desc"},
-            "thread",
-        ]
-        request = _sorted(self._queries.matching(held, conditions), order, limit)
-        return self._candidates(self._sort_values(self.threads_index, request)[-1])
+        date = {"started": {"order": "desc" if newest else "asc", "missing": "_last"}}
+        request = _sorted(self._queries.matching(held, conditions), [date, BY_TIE], limit)
+        return self._candidates(keys_of(self._sort_values(self.threads_index, request)[1]))
 
     @_whole
     def documents(self, keys: Sequence[int]) -> list[bytes | None]:

@@ -9,6 +9,7 @@ State is written; the editions it replaced are deleted a moment later.
 """
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -19,7 +20,7 @@ from forum.compiled import Ints
 from forum.errors import EngineError
 from forum.limits import MAX_THREAD_POSTS
 from forum.settings import ClusterSettings
-from indexer.engine import Manifest
+from indexer.engine import TIE_BITS, TIE_MASK, Manifest
 
 Json = dict[str, Any]
 
@@ -29,6 +30,7 @@ PRIOR = "prior"  # a feature beside the terms, whose names are longer
 DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuv", np.uint8)
 NAME_LENGTH = 13
 GAP = "z"  # a stop word, which takes up a position
+_REST_BITS = 64 - TIE_BITS
 NO_LIMIT = 100_000_000
 
 # A writer leaves what it replaced in place for GRACE_SECONDS, and a reader looks for a new State more often.
@@ -81,6 +83,17 @@ def term_names(terms: Ints) -> NDArray[np.bytes_]:
     digits = terms.view(np.uint64)[:, None] >> np.arange(0, 5 * NAME_LENGTH, 5, dtype=np.uint64)
     names: NDArray[np.bytes_] = DIGITS[digits.astype(np.uint8) & 31].view(f"S{NAME_LENGTH}")
     return names.reshape(-1)
+
+
+def tie_of(key: int) -> int:
+    """Orders as the key's tie bits do. The other bits follow, so one sort value also names the thread."""
+    return ((key & TIE_MASK) << _REST_BITS | key >> TIE_BITS & (1 << _REST_BITS) - 1) - (1 << 63)
+
+
+def keys_of(ties: Sequence[int]) -> list[int]:
+    turned = np.array(ties, np.int64) ^ np.iinfo(np.int64).min
+    keys: list[int] = (turned << TIE_BITS | turned >> _REST_BITS & TIE_MASK).tolist()
+    return keys
 
 
 def index_definition(

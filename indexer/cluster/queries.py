@@ -9,7 +9,8 @@ from indexer.cluster.layout import PRIOR, Json, State, term_names
 from indexer.conditions import Conditions, Phrase
 from indexer.engine import WeightedTerms
 
-BEST_FIRST = [{"_score": "desc"}, {"tie": "desc"}]
+BY_TIE = {"tie": "desc"}
+BEST_FIRST = [{"_score": "desc"}, BY_TIE]
 IS_POST = {"exists": {"field": "thread"}}
 
 
@@ -40,15 +41,14 @@ class Queries:
 
     def ranking(self, query: WeightedTerms, conditions: Conditions) -> Json:
         weighted = zip(_names(query.terms), query.weights.tolist(), strict=True)
-        clauses = {
-            "must": {
-                "bool": {"should": [self._feature(name, weight) for name, weight in weighted if weight]}
-            },
-            "should": [self._feature(PRIOR, query.prior_weight)] if query.prior_weight else [],
-            "filter": _filters(conditions),
-            "must_not": self._invisible,
-        }
-        return {"bool": clauses}
+        summands: list[Json] = [
+            {"bool": {"should": [self._feature(name, weight) for name, weight in weighted if weight]}}
+        ]
+        if (
+            query.prior_weight
+        ):  # every thread has a prior, and a required clause is faster than an optional one
+            summands.append(self._feature(PRIOR, query.prior_weight))
+        return {"bool": {"must": summands, "filter": _filters(conditions), "must_not": self._invisible}}
 
     def matching(self, held: Ints, conditions: Conditions) -> Json:
         """A thread holds the terms that it has a weight for, except those it lists as unheld."""

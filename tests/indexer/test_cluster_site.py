@@ -6,13 +6,15 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from benchmarks import server_peer
 from forum.errors import EngineError
+from forum.importers.post_file import read_posts
 from forum.ingest import ingest
 from forum.removal import remove
 from forum.settings import Settings
 from search.searcher import Searcher
 from search.web.app import create_app
-from tests.indexer.cluster_proxy import configured, indices
+from tests.indexer.cluster_proxy import configured, indices, server_of
 from tests.servers import free_port
 from threadseek.demo.sandbox import POSTS
 from threadseek.pipeline import refresh_index
@@ -79,3 +81,14 @@ def test_the_index_catches_up_and_a_removal_leaves_no_old_index(cluster_settings
     assert searcher.search("zanzibar").hits == []
     assert read_status(cluster_settings).in_sync
     assert not set(first_indices) & set(indices(cluster_settings))
+
+
+def test_the_plain_index_of_the_benchmarks_answers(cluster_settings, monkeypatch):
+    monkeypatch.setattr(server_peer, "WARM_UP_REQUESTS", 0)
+    with server_peer.plain_index(imported(cluster_settings), read_posts(POSTS)) as plain:
+        medians = server_peer.median_milliseconds(cluster_settings, plain, ["valve leak", "?"])
+        with server_of(cluster_settings) as server:
+            hits = server.post(plain.search_url, json=plain.snippet_request("valve")).json()["hits"]["hits"]
+    assert {server_peer.PLAIN, server_peer.OURS} < set(medians)
+    assert len({hit["_source"]["thread_id"] for hit in hits}) == len(hits) > 1
+    assert all("<em>" in hit["highlight"]["text"][0] for hit in hits)
