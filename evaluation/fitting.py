@@ -15,7 +15,7 @@ from indexer.conditions import UNCONDITIONAL
 from indexer.engine import Index
 from indexer.search_model import SearchModel
 from search import features
-from search.features import POST_FEATURES, THREAD_FEATURES, TWO_SIDED
+from search.features import LOWEST_WEIGHTS, POST_FEATURES, THREAD_FEATURES
 from search.ranking import Evidence, Weights
 from search.runs import thread_places, threads_holding
 from search.snapshot import Snapshot
@@ -62,17 +62,18 @@ def lessons_from(judged: Judged, model: SearchModel, weight: float = 1.0) -> lis
     return lessons
 
 
-def known_items(index: Index) -> Judged:
-    """Searches for something one has read: a title for its first post, and a few words for the post they are from.
+def known_items(index: Index, answers: bool = False) -> Judged:
+    """Searches for what one has read: a title for its first post, and a few words for the post they are from.
 
-    Links alone would teach that a popular thread beats the very post that was asked for.
+    Links alone would teach that a popular thread beats the very one that was asked for. With `answers`,
+    the words come from the question, and what is wanted is the thread's answer.
     """
     chance = random.Random(0)
     everything = index.everything()
     chosen = chance.sample(np.argsort(everything.column("key")).tolist(), min(KNOWN_ITEMS, len(everything)))
     queries, qrels = {}, {}
     for thread in filter(None, Snapshot(index).documents(everything.take(np.array(chosen, np.int64)))):
-        post = chance.choice(thread.posts)
+        post = thread.posts[0] if answers else chance.choice(thread.posts)
         text, length = own_text(post), chance.randint(*PASSAGE_WORDS)
         tokens = tokenizer(index.manifest.language).tokenize([text])
         if chance.random() < 0.5 or len(tokens.terms) <= length:
@@ -80,8 +81,9 @@ def known_items(index: Index) -> Judged:
         else:
             first = chance.randrange(len(tokens.terms) - length)
             text = text[tokens.starts[first] : tokens.ends[first + length]]
-        queries[f"known {post.post_id}"], qrels[f"known {post.post_id}"] = text, {post.post_id: 1}
-    return Judged(index, queries, qrels, "posts")
+        if wanted := thread.answer_id if answers else post.post_id:
+            queries[f"known {wanted}"], qrels[f"known {wanted}"] = text, {wanted: 1}
+    return Judged(index, queries, qrels, "answers" if answers else "posts")
 
 
 def fit_threads(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
@@ -152,7 +154,9 @@ def _fit(
         value = lesson_weights @ np.log(totals) - targets @ scores + penalty
         return float(value), (gradient + PRIOR_STRENGTH * moved + LENGTH_TIE * apart).ravel()
 
-    bounds = [(None if name in TWO_SIDED else 0, None) for name in names for _ in range(2)]
+    bounds = [
+        (lowest, None) for lowest in ([LOWEST_WEIGHTS.get(name, 0) for name in names] * spread).repeat(2)
+    ]
     best = minimize(
         loss, centre.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
     ).x

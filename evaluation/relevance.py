@@ -114,14 +114,13 @@ def evaluate(
         "relevance_level": task.level,
         "judgments": "given" if task.qrels else "derived",
     }
+    data: dict[str, Path | str] = {file.name: file for file in files}
+    data["archive"] = f"{manifest.archive_id}, revision {manifest.revision}, {manifest.posts} posts"
     provenance = Provenance.of(
         settings,
         options | {"whole_questions": task.whole_questions, "smoothing": manifest.model.mixture()._asdict()},
         models={"replies, answers and search": manifest.fingerprint},
-        data={
-            **{str(file.name): file for file in files},
-            "archive": f"{manifest.archive_id}, revision {manifest.revision}, {manifest.posts} posts",
-        },
+        data=data,
     )
     report = compare_runs(
         runs,

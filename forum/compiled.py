@@ -30,6 +30,11 @@ def compiled(function: Kernel) -> Kernel:
     return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Kernel) -> Kernel:
+    """For a helper of a hot loop: it is merged into its callers, which then count no references for it."""
+    return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+
+
 @compiled
 def mix(state: Any, value: Any) -> np.int64:
     """Fold `value` into a 64-bit hash whose low bits are fit to index a table."""

@@ -2,7 +2,7 @@
 
 A token is a run of letters and digits (with the ++ or # of C++ and C#), or one character of a script
 written without spaces. Two tokens that touch, as in read.table, 3.3.10 or 印刷, also yield a *pair* term,
-so such names match both whole and by their parts.
+so such names match both whole and by their parts. The pair term of Wi-Fi is the word wifi.
 """
 
 import threading
@@ -58,10 +58,13 @@ class Tokenizer:
                 self._learn_characters(np.unique(code_points[classes == UNSEEN]).tolist())
                 characters, classes, _ = _fold(code_points, self._folded, self._classes)
             terms, starts, ends, stemmed = _split(characters, classes)
-            self._stem(text, terms, starts, ends, stemmed)
+            hyphenated, closed = _hyphenated(characters, terms, starts, ends, stemmed)
+            terms[stemmed] = self._stem(text, terms[stemmed], starts, ends, stemmed, 0)
+            pairs = _pair(characters, terms, starts, ends)
+            if len(hyphenated):
+                pairs[hyphenated] = self._stem(text, closed, starts, ends, hyphenated, 1)
         text_starts = offsets([len(member) + 1 for member in texts])
         text_tokens = starts.searchsorted(text_starts.astype(np.int32))
-        pairs = _pair(characters, terms, starts, ends)
         return Tokens(text, characters, text_starts, text_tokens, terms, pairs, starts, ends)
 
     def terms(self, text: str) -> list[int]:
@@ -87,17 +90,20 @@ class Tokenizer:
         self._stems = np.zeros(slots, np.int64)
         self._known_words = 0
 
-    def _stem(self, text: str, terms: Ints, starts: Int32s, ends: Int32s, stemmed: Int32s) -> None:
-        """Replace the spelling hashes of the `stemmed` tokens by their stems' terms."""
-        needed = 2 * (self._known_words + len(stemmed))
+    def _stem(
+        self, text: str, spellings: Ints, starts: Int32s, ends: Int32s, tokens: Int32s, further: int
+    ) -> Ints:
+        """The terms of the words that begin at `tokens` and take in this many further tokens."""
+        needed = 2 * (self._known_words + len(tokens))
         if needed > len(self._spellings):
-            self._forget_words(max(table_size(len(stemmed)), min(table_size(needed), STEM_CACHE_SLOTS)))
-        slots, new = _claim_slots(self._spellings, terms, stemmed)
-        if len(new):
-            spans = zip(starts[stemmed[new]].tolist(), ends[stemmed[new]].tolist(), strict=True)
-            self._stems[slots[new]] = self._vocabulary.terms([text[start:end] for start, end in spans])
-            self._known_words += len(new)
-        terms[stemmed] = self._stems[slots]
+            self._forget_words(max(table_size(len(tokens)), min(table_size(needed), STEM_CACHE_SLOTS)))
+        terms, slots, new = _look_up(self._spellings, self._stems, spellings)
+        if not len(new):
+            return terms
+        spans = zip(starts[tokens[new]].tolist(), ends[tokens[new] + further].tolist(), strict=True)
+        self._stems[slots[new]] = self._vocabulary.terms([text[start:end] for start, end in spans])
+        self._known_words += len(new)
+        return self._stems.take(slots)
 
 
 @cache
@@ -183,19 +189,34 @@ def _language_suffix(characters: Int32s, classes: Bytes, start: int, end: int) -
 
 
 @compiled
-def _claim_slots(table: Ints, hashes: Ints, chosen: Int32s) -> tuple[Int32s, Int32s]:
-    """Each chosen hash's slot in the table, and the places in `chosen` of those that were new to it."""
-    slots, new = np.empty(len(chosen), np.int32), np.empty(len(chosen), np.int32)
+def _look_up(table: Ints, stems: Ints, spellings: Ints) -> tuple[Ints, Int32s, Int32s]:
+    """Each spelling's term and slot, and the places of those that are new, whose terms are not yet right."""
+    terms = np.empty(len(spellings), np.int64)
+    slots, new = np.empty(len(spellings), np.int32), np.empty(len(spellings), np.int32)
     new_count = 0
-    for place in range(len(chosen)):
-        key = hashes[chosen[place]]
-        slot = find_slot(table, key)
+    for place in range(len(spellings)):
+        slot = find_slot(table, spellings[place])
         if table[slot] == 0:
-            table[slot] = key
+            table[slot] = spellings[place]
             new[new_count] = place
             new_count += 1
-        slots[place] = slot
-    return slots, new[:new_count]
+        terms[place], slots[place] = stems[slot], slot
+    return terms, slots, new[:new_count]
+
+
+@compiled
+def _hyphenated(
+    characters: Int32s, spellings: Ints, starts: Int32s, ends: Int32s, stemmed: Int32s
+) -> tuple[Int32s, Ints]:
+    """The words that a hyphen joins to the next word, and a hash of the two spellings."""
+    tokens, joined = np.empty(len(stemmed), np.int32), np.empty(len(stemmed), np.int64)
+    count = 0
+    for place in range(len(stemmed) - 1):
+        token = stemmed[place]
+        if characters[ends[token]] == HYPHEN and starts[stemmed[place + 1]] == ends[token] + 1:
+            tokens[count], joined[count] = token, mix(mix(5, spellings[token]), spellings[token + 1])
+            count += 1
+    return tokens[:count], joined[:count]
 
 
 @compiled

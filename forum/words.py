@@ -51,7 +51,7 @@ class Vocabulary:
         return [stable_hash(stem) & ~COMMON_BIT | (stem in self._common) for stem in self._stems(words)]
 
     def _stems(self, words: list[str]) -> list[str]:
-        folded = [_without_apostrophes(fold(word)) for word in words]
+        folded = [_without_apostrophes(fold(word).replace("-", "")) for word in words]
         if self._stemmer is None:
             return folded
         # Three letters are more often an acronym than a plural: iOS is not IO.

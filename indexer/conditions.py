@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forum.compiled import Bools, Int32s, Ints, compiled, offsets
+from forum.compiled import Bools, Int32s, Ints, compiled, inlined, offsets
 from indexer.records import UNDATED, Records, find_term, occurrences, post_at
 
 REQUIRED, EXCLUDED, IN_TITLE, NOT_IN_TITLE, ANY_OF = range(5)
@@ -117,7 +117,7 @@ def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[B
     return passes, starts
 
 
-@compiled
+@inlined
 def _find_phrase(records: Records, thread: Any, terms: Ints, cursors: Ints, has: Bools, first: int) -> bool:
     """Mark has[first + post] for the posts whose own words have the phrase. Returns whether the title does."""
     positions = records.positions

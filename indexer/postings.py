@@ -61,7 +61,8 @@ def weigh(records: Records, statistics: Statistics, smoothing: Smoothing) -> tup
 def priors(threads: NDArray[Any]) -> Bytes:
     """What a thread adds to its candidate score whatever the query, times the query's `prior_weight`."""
     nats = np.log1p(threads["links_in"]) + 0.4 * np.log(np.minimum(threads["participants"], math.e**2))
-    return np.clip(np.rint(nats * UNITS_A_NAT), 1, 255).astype(np.uint8)
+    units: Bytes = np.clip(np.rint(nats * UNITS_A_NAT), 1, 255).astype(np.uint8)
+    return units
 
 
 @compiled

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Bytes, Int32s, Ints, compiled
+from forum.compiled import Bytes, Int32s, Ints, compiled, inlined
 from forum.storage import Arrays
 from forum.words import fold, stable_hash
 
@@ -147,13 +147,13 @@ def _join_ids(threads: NDArray[Any], posts: NDArray[Any], ids: Bytes, rows: Int3
     return joined
 
 
-@compiled
+@inlined
 def likely_place(term: Any, count: int) -> int:
     """Terms are uniform hashes, so a term's value tells about where it stands among `count` sorted ones."""
     return ((int(term >> 34) + (1 << 29)) * int(count)) >> 30
 
 
-@compiled
+@inlined
 def find_term(terms: Ints, first: int, count: int, term: Any) -> int:
     """Where `term` is among the sorted terms[first : first + count], or ABSENT."""
     if count == 0:
@@ -166,7 +166,7 @@ def find_term(terms: Ints, first: int, count: int, term: Any) -> int:
     return at if terms[at] == term else ABSENT
 
 
-@compiled
+@inlined
 def occurrences(thread: Any, term_ends: Int32s, slot: int) -> tuple[int, int]:
     """The range of `positions` that belongs to the term at `slot`, which may be ABSENT."""
     if slot == ABSENT:
@@ -176,6 +176,26 @@ def occurrences(thread: Any, term_ends: Int32s, slot: int) -> tuple[int, int]:
 
 
 @compiled
+def locate(records: Records, rows: Int32s, terms: Ints) -> Ints:
+    """[rows, terms, 2] the range of `positions` for each term in each thread.
+
+    The first loop only touches the places that the second reads: having no branches, its waits overlap.
+    """
+    ranges = np.empty((len(rows), len(terms), 2), np.int64)
+    for place in range(len(rows)):
+        thread = records.threads[rows[place]]
+        for term in range(len(terms) if thread["terms"] else 0):
+            likely = thread["first_term"] + likely_place(terms[term], thread["terms"])
+            ranges[place, term, 0], ranges[place, term, 1] = records.terms[likely], records.term_ends[likely]
+    for place in range(len(rows)):
+        thread = records.threads[rows[place]]
+        for term in range(len(terms)):
+            slot = find_term(records.terms, thread["first_term"], thread["terms"], terms[term])
+            ranges[place, term, 0], ranges[place, term, 1] = occurrences(thread, records.term_ends, slot)
+    return ranges
+
+
+@inlined
 def post_at(thread: Any, posts: NDArray[Any], position: int) -> int:
     """The post whose words, own or quoted, include this position. The title goes with the root."""
     low, high = 0, int(thread["posts"])

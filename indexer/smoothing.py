@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Floats, Int32s, compiled
+from forum.compiled import Floats, Int32s, compiled, inlined
 from indexer.records import post_at
 
 UNITS_A_NAT = 16  # a stored weight of 255 is a likelihood ratio of nine million
@@ -46,23 +46,23 @@ class Likelihoods(NamedTuple):
     holders: int  # how many posts have it
 
 
-@compiled
+@inlined
 def weight(probability: float, background: float, smoothing: Smoothing) -> float:
     """One summand of the query likelihood, in nats."""
     return math.log(1 + (1 - smoothing.collection) * probability / (smoothing.collection * background))
 
 
-@compiled
+@inlined
 def stored_weight(nats: float) -> int:
     return min(max(int(nats * UNITS_A_NAT + 0.5), 1), 255)
 
 
-@compiled
+@inlined
 def _damped(count: float, saturation: float) -> float:
     return count * (1 + saturation) / (count + saturation)
 
 
-@compiled
+@inlined
 def observe(
     thread: Any,
     posts: NDArray[Any],
@@ -116,7 +116,7 @@ def observe(
     )
 
 
-@compiled
+@inlined
 def blend(
     thread: Any,
     posts: NDArray[Any],

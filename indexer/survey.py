@@ -98,7 +98,8 @@ class Survey:
             "endings": endings.keys,
             "ending_threads": endings.counts,
             "spellings": to_array(spellings),
-        } | dict(authors)
+            **authors,
+        }
 
 
 @compiled

@@ -18,6 +18,8 @@ from search.terms import Words
 ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
 MOST_PATH_POSTS = 6
 POINTER_WORDS = 40  # a reply this short that links to another thread says nothing of its own
+GOOD_MATCH = (0.3, 0.44)  # the least match strength, at a hundred threads and at ten thousand
+SURE_MATCH = 0.8
 MOST_HOPS, MOST_POINTERS = 2, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
 
@@ -33,13 +35,18 @@ def likelihoods(snapshot: Snapshot, evidence: Evidence) -> Floats:
 
 def match_strengths(evidence: Evidence) -> Floats:
     """[threads] how nearly the thread asks what the query asks, with no regard to its popularity."""
-    found = evidence.of_threads
+    shares = evidence.of_threads[
+        :, [features.WORDS_IN_TITLE, features.WORDS_IN_ONE_POST, features.WORDS_IN_THREAD]
+    ]
     asked = evidence.of_posts[evidence.post_starts[:-1], features.WORDS_IN_POST]
-    strengths: Floats = (asked + found[:, features.WORDS_IN_THREAD] + found[:, features.WORDS_IN_TITLE]) / 3
-    return strengths / (1 - 0.55 * evidence.longness)
+    # No thread has most of a long question's words.
+    strengths: Floats = (asked + shares.sum(1)) / 4 / (1 - 0.5 * evidence.longness)
+    return strengths
 
 
-GOOD_MATCH, SURE_MATCH = 0.36, 0.8
+def _good_match(snapshot: Snapshot) -> float:
+    """A large forum has some thread with half the words of any question. A small one lacks everyday words."""
+    return float(np.interp(np.log10(snapshot.index.manifest.threads + 1), (2, 4), GOOD_MATCH))
 
 
 def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = None) -> Answers:
@@ -47,7 +54,7 @@ def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = N
     answered = Conditions(states=(ANSWERED, PROBABLY_SOLVED, SOLVED))
     evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered))
     shown = evidence.threads.column("answer")
-    places = np.flatnonzero((shown >= 0) & (match_strengths(evidence) >= GOOD_MATCH))
+    places = np.flatnonzero((shown >= 0) & (match_strengths(evidence) >= _good_match(snapshot)))
     scores = likelihoods(snapshot, evidence)[evidence.post_starts[places] + shown[places]]
     order = np.argsort(-scores, kind="stable")[: 2 * limit + 1]
     answers: dict[str, Answer] = {}

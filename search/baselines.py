@@ -82,10 +82,10 @@ class Baselines:
             everywhere = model.get_scores(
                 [term for term in words.sequence if term in words.weights or not term & COMMON_BIT]
             )
-            places = np.repeat(
+            shifts = np.repeat(
                 [firsts[key] for key in threads.column("key").tolist()] - starts[:-1], np.diff(starts)
             )
-            bm25: Floats = UNITS_A_NAT * everywhere[places.astype(np.int64) + np.arange(starts[-1])]
+            bm25: Floats = UNITS_A_NAT * everywhere[shifts.astype(np.int64) + np.arange(starts[-1])]
             return bm25
         terms, counts, _ = words.weighted()
         backgrounds = self._index.statistics.backgrounds(terms)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Floats, Int32s, Ints, compiled
-from indexer.records import ABSENT, Records, find_term, occurrences
+from forum.compiled import Floats, Int32s, Ints, compiled, inlined
+from indexer.records import ABSENT, Records, locate
 from indexer.smoothing import Smoothing, blend, observe, scratch_space, weight
 from indexer.statistics import Statistics
 from qa.verdicts import ANSWERED, PROBABLY_SOLVED
@@ -62,6 +62,7 @@ WORDS_IN_POST = _column(_post_names, "words in the post")
 HAS_ALL_WORDS = _column(_post_names, "all words in the post")
 HAS_NO_WORDS = _column(_post_names, "no words in the post")
 OPENS_MATCHING_TITLE = _column(_post_names, "opens a matching title")
+OPENS_EXACT_TITLE = _column(_post_names, "opens the exact title")
 IS_FIRST = _column(_post_names, "is the first post")
 ANSWER = _column(_post_names, "likely answer")
 ANSWER_ODDS = _column(_post_names, "not chatter")
@@ -73,11 +74,14 @@ POSITION = _column(_post_names, "place in the thread")
 THREAD_FEATURES, POST_FEATURES = tuple(_thread_names), tuple(_post_names)
 THREAD_FEATURE_COUNT, POST_FEATURE_COUNT = len(THREAD_FEATURES), len(POST_FEATURES)
 
-# Every other feature is good news, and may not get a negative weight: that carries over to other forums better.
-TWO_SIDED = (
-    *(THREAD_FEATURES[at] for at in (SIZE, LENGTH, FIRST_LENGTH)),
-    *(POST_FEATURES[at] for at in (HAS_NO_WORDS, IS_FIRST, POST_LENGTH, BY_ASKER, POSITION)),
-)
+# A feature is good news unless named here. Keeping its weight from going negative carries over better to
+# other forums. The last two are promises: a thread's title finds it, and opens its first post.
+LOWEST_WEIGHTS = {
+    **{THREAD_FEATURES[at]: -math.inf for at in (SIZE, LENGTH, FIRST_LENGTH)},
+    **{POST_FEATURES[at]: -math.inf for at in (HAS_NO_WORDS, IS_FIRST, POST_LENGTH, BY_ASKER, POSITION)},
+    THREAD_FEATURES[EXACT_TITLE]: 3.0,
+    POST_FEATURES[OPENS_EXACT_TITLE]: 4.0,
+}
 
 TYPICAL_PROBABILITY = 0.01  # of a word in a post that has it
 WIDEST_GAP, NEAR = 3, 8  # tokens between words that are neighbours in the query, and that are close in a post
@@ -138,21 +142,18 @@ def describe(
     records: Records, rows: Int32s, query: Needles, smoothing: Smoothing
 ) -> tuple[Floats, Floats, Ints]:
     """Features of each thread, features of each of their posts in turn, and as bits the terms each holds."""
-    threads, posts, terms, term_ends, positions, _ = records
+    threads, posts, positions = records.threads, records.posts, records.positions
     total = largest = 0
     for row in rows:
         total += threads[row]["posts"]
         largest = max(largest, threads[row]["posts"])
     of_threads, of_posts = np.zeros((len(rows), THREAD_FEATURE_COUNT)), np.zeros((total, POST_FEATURE_COUNT))
     holders, own, passed_on, reached, mixed = scratch_space(largest)
-    held, ranges = np.zeros(len(rows), np.int64), np.zeros((len(query.terms), 2), np.int64)
+    held, all_ranges = np.zeros(len(rows), np.int64), locate(records, rows, query.terms)
     root = 0
     for place in range(len(rows)):
-        thread, found = threads[rows[place]], of_threads[place]
+        thread, found, ranges = threads[rows[place]], of_threads[place], all_ranges[place]
         title_words = 0
-        for term in range(len(query.terms)):
-            slot = find_term(terms, thread["first_term"], thread["terms"], query.terms[term])
-            ranges[term, 0], ranges[term, 1] = occurrences(thread, term_ends, slot)
         for term in range(len(query.terms)):
             if ranges[term, 0] == ranges[term, 1]:
                 continue
@@ -163,8 +164,11 @@ def describe(
             for at in range(seen.holders):
                 of_posts[root + holders[at], OWN] += scale * weight(own[at], background, smoothing)
                 of_posts[root + holders[at], WORDS_IN_POST] += share
+            probability = nats = 0.0
             for at in range(blend(thread, posts, seen, holders, own, smoothing, passed_on, reached, mixed)):
-                of_posts[root + reached[at], DIALOGUE] += scale * weight(mixed[at], background, smoothing)
+                if mixed[at] != probability:  # the title alone gives many posts the same
+                    probability, nats = mixed[at], weight(mixed[at], background, smoothing)
+                of_posts[root + reached[at], DIALOGUE] += scale * nats
             found[WHOLE_THREAD] += scale * weight(seen.thread, background, smoothing)
             found[WORDS_IN_THREAD] += share * seen.held
             found[SPREAD] += share * seen.holders / (thread["posts"] + 1)
@@ -192,7 +196,7 @@ def describe(
     return of_threads, of_posts, held
 
 
-@compiled
+@inlined
 def _closeness(
     thread: Any, positions: Int32s, left: int, left_end: int, right: int, right_end: int, gap: int
 ) -> tuple[int, int, int]:
@@ -210,7 +214,7 @@ def _closeness(
     return in_title, in_order, near
 
 
-@compiled
+@inlined
 def _summarise(thread: Any, posts: NDArray[Any], found: Floats, of_posts: Floats, root: int) -> None:
     first_day = last_day = int(posts[thread["first_post"]]["day"])
     for number in range(thread["posts"]):
@@ -234,6 +238,7 @@ def _summarise(thread: Any, posts: NDArray[Any], found: Floats, of_posts: Floats
     of_posts[root, OPENS_MATCHING_TITLE] = found[WORDS_IN_TITLE] * found[TITLE_COVERED] ** 2
     found[FIRST_POST] = of_posts[root, OWN]
     found[EXACT_TITLE] = found[WORDS_IN_TITLE] > 0.999 and found[TITLE_COVERED] > 0.999
+    of_posts[root, OPENS_EXACT_TITLE] = found[EXACT_TITLE]
     found[LINKS_IN] = math.log(1 + thread["links_in"])
     found[LINKED] = thread["links_in"] > 0
     found[LINKS_OUT] = thread["links_out"] > 0

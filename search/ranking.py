@@ -149,7 +149,10 @@ def _window(words: Words) -> int:
 def _by_window(evidence: Evidence, places: Ints, windows: Ints, scores: Floats, depth: int) -> Ranking:
     """Order by score within each window. A later window's scores are lowered to follow the one before."""
     if not len(windows) or windows[-1] == 0:
-        order = np.argsort(-scores, kind="stable")[:depth]
+        top = np.arange(len(scores))
+        if len(scores) > 4 * depth:
+            top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+        order = top[np.argsort(-scores[top], kind="stable")[:depth]]
         return Ranking(evidence, places[order], scores[order])
     order = np.lexsort((-scores, windows))[:depth]
     scores = scores[order]

@@ -11,7 +11,8 @@ from indexer.engine import TIE_BITS
 from indexer.postings import HELD_BIT, Postings
 from indexer.records import ABSENT, find_term
 
-BLOCK = 64  # scores are scanned a block at a time, so every count of documents is padded to a multiple
+FOLD = 16
+PADDING = FOLD * FOLD  # scores are folded twice, so every count of documents is rounded up to a multiple
 DENSE_SHARE = (
     16  # adding a whole column is faster than scattering once one document in this many has a weight
 )
@@ -29,7 +30,7 @@ class Columns(NamedTuple):
 
 def merge(pieces: Sequence[Postings], sizes: Sequence[int], ties: Ints) -> Columns:
     """Join postings whose documents follow one another; `sizes` counts each piece's documents."""
-    ties = np.append(ties, np.zeros(-len(ties) % BLOCK, np.int64))
+    ties = np.append(ties, np.zeros(-len(ties) % PADDING, np.int64))
     terms = np.concatenate([piece.terms for piece in pieces])
     terms.sort()
     terms = terms[np.diff(terms, prepend=~terms[:1]) != 0]
@@ -107,28 +108,12 @@ def holding_all(columns: Columns, terms: Ints) -> NDArray[np.bool_]:
 @compiled
 def best(scores: Scores, ties: Ints, limit: int) -> tuple[Int32s, Ints]:
     """The top documents with a score, in order, and for each its score and tie as one number."""
-    blocks = scores.reshape(-1, BLOCK)
-    peaks = np.zeros(len(blocks), np.uint16)
-    highest = np.uint16(0)
-    for block in range(len(blocks)):
-        peak = np.uint16(0)
-        for at in range(BLOCK):
-            peak = max(peak, blocks[block, at])
-        peaks[block] = peak
-    for block in range(len(blocks)):
-        highest = max(highest, peaks[block])
-    # At least `limit` documents reach the limit-th highest peak, so nothing below it need be looked at.
-    floor, too_high = 1, int(highest) + 1
-    while too_high - floor > 1:
-        middle = np.uint16((floor + too_high) // 2)
-        reaching = np.int32(0)
-        for block in range(len(peaks)):
-            reaching = np.int32(reaching + (peaks[block] >= middle))
-        floor, too_high = (int(middle), too_high) if reaching >= limit else (floor, int(middle))
+    peaks = _peaks(scores, FOLD)
+    floor = _floor(_peaks(peaks, FOLD) if len(peaks) >= 2 * FOLD * limit else peaks, limit)
     orders, documents = np.zeros(limit, np.int64), np.zeros(limit, np.int32)
-    for block in range(len(blocks)):
-        if peaks[block] >= floor:
-            for document in range(block * BLOCK, (block + 1) * BLOCK):
+    for column in range(len(peaks)):
+        if peaks[column] >= floor:
+            for document in range(column, len(scores), len(peaks)):
                 if scores[document] >= floor:
                     order = int(scores[document]) << TIE_BITS | ties[document]
                     if order > orders[0]:
@@ -140,6 +125,29 @@ def best(scores: Scores, ties: Ints, limit: int) -> tuple[Int32s, Ints]:
         orders[size], documents[size] = least, document
         found -= least == 0
     return documents[:found], orders[:found]
+
+
+@compiled
+def _peaks(scores: Scores, rows: int) -> Scores:
+    """Lay the scores out in rows and take each column's highest, which the processor does many at a time."""
+    peaks = np.zeros(len(scores) // rows, np.uint16)
+    for row in range(rows):
+        part = scores[row * len(peaks) : (row + 1) * len(peaks)]
+        for column in range(len(peaks)):
+            peaks[column] = max(peaks[column], part[column])
+    return peaks
+
+
+@compiled
+def _floor(peaks: Scores, limit: int) -> int:
+    """The limit-th highest peak. That many documents reach it, so no lower score need be looked at."""
+    floor = 0
+    for bit in range(15, -1, -1):
+        trial, reaching = np.uint16(floor | 1 << bit), np.int32(0)
+        for column in range(len(peaks)):
+            reaching = np.int32(reaching + (peaks[column] >= trial))
+        floor |= int(reaching >= limit) << bit
+    return max(floor, 1)
 
 
 @compiled

@@ -12,7 +12,8 @@ from forum.compiled import Ints
 from forum.errors import IndexUnusableError
 from forum.storage import replacing
 from indexer.embedded.index import EmbeddedIndex
-from indexer.embedded.segment import Seal, Segment, write_segments
+from indexer.embedded.segment import Seal, Segment
+from indexer.embedded.writing import write_segments
 from indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
 from indexer.pack import pack
 from indexer.records import ABSENT

@@ -1,0 +1,94 @@
+"""Threadseek, timed through its command line."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks.speed.peers import Peer, Rankings
+from forum.settings import ENVIRONMENT_PREFIX, Settings
+from search.filters import conditions_of
+from search.query import parse
+from search.searcher import Searcher
+
+COMMAND = [sys.executable, "-m", "threadseek"]
+SAMPLE_SECONDS = 0.2
+RUN_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int  # resident, summed over the process and its workers
+
+
+def environment(data: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
+    return inherited | {f"{ENVIRONMENT_PREFIX}DATA": str(data)}
+
+
+def timed(data: Path, *arguments: object, one_core: bool = False) -> Cost:
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if one_core else []
+    start, peak = time.perf_counter(), 0
+    command = [*pinned, *COMMAND, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment(data), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, _resident_bytes(process.pid))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAMPLE_SECONDS if time.perf_counter() - start > 3 else 0.01)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return Cost(time.perf_counter() - start, peak)
+
+
+def run_rate(data: Path, queries: Sequence[str], ranker: str) -> float:
+    """Queries a second through `run`, start-up included. Nothing is cached, so the queries may repeat."""
+    file, rate = data.with_suffix(".tsv"), 0.0
+    for seconds in (0, 0, RUN_SECONDS):  # compile, find the pace, measure
+        count = max(int(rate * seconds), min(len(queries), 2000))
+        file.write_text(
+            "".join(f"{number}\t{text}\n" for number, text in enumerate(islice(cycle(queries), count))),
+            "utf-8",
+        )
+        arguments = ("run", file, "--posts", "--depth", 10, "--ranker", ranker)
+        rate = count / timed(data, *arguments, one_core=True).seconds
+        rate *= 1 if seconds else 2  # start-up weighs more in a short run
+    return rate
+
+
+class Syntax(Peer):
+    """`run` reads plain words, so phrases and filters are timed in this process, with the default ranker."""
+
+    def __init__(self, data: Path) -> None:
+        self._snapshot = Searcher(Settings(data=str(data))).snapshot()
+
+    def phrase(self, queries: Sequence[str], depth: int) -> Rankings:
+        return [self._search(f'"{text}"', depth) for text in queries]
+
+    def filtered(self, queries: Sequence[tuple[str, str]], depth: int) -> Rankings:
+        return [self._search(f'{text} forum:"{forum}"', depth) for text, forum in queries]
+
+    def _search(self, text: str, depth: int) -> list[str]:
+        query = parse(text)
+        words = self._snapshot.words(query.words())
+        ranking = self._snapshot.ranker.posts(
+            words, conditions_of(query, words, self._snapshot.language), depth
+        )
+        return ranking.evidence.as_posts(ranking.order).ids()
+
+
+def _resident_bytes(process: int) -> int:
+    with suppress(OSError):
+        pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+        children = (
+            child
+            for file in Path(f"/proc/{process}/task").glob("*/children")
+            for child in file.read_text().split()
+        )
+        return pages * os.sysconf("SC_PAGE_SIZE") + sum(_resident_bytes(int(child)) for child in children)
+    return 0
