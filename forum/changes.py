@@ -33,7 +33,6 @@ class Changes:
         database.execute("CREATE TEMP TABLE touched (thread INTEGER PRIMARY KEY)")
         # The posts that were stored at the start and have been replaced or deleted since, as they were.
         database.execute("CREATE TEMP TABLE former (post_id TEXT PRIMARY KEY, thread INTEGER, digest BLOB)")
-        database.create_function("digest", 1, lambda record: blake2b(record, digest_size=16).digest())
         database.execute("BEGIN IMMEDIATE")
         self.last_position = self.value("SELECT coalesce(max(position), 0) FROM posts")
         self._last_former_position = self.last_position
@@ -93,8 +92,9 @@ class Changes:
     def commit(self, erasing: bool = False) -> Tally:
         """Bring the threads' sizes and revisions up to date. Without a net change the revision stays."""
         execute = self.database.execute
-        current = "SELECT digest(record) FROM posts WHERE post_id = former.post_id"
-        execute(f"DELETE FROM former WHERE digest = ({current})")
+        replaced = execute("SELECT post_id, digest, record FROM former CROSS JOIN posts USING (post_id)")
+        restored = [[post_id] for post_id, digest, record in replaced if digest == _digest(record)]
+        self.database.executemany("DELETE FROM former WHERE post_id = ?", restored)
         execute("INSERT OR IGNORE INTO touched SELECT thread FROM former")
         execute(
             "INSERT OR IGNORE INTO touched SELECT posts.thread FROM former CROSS JOIN posts USING (post_id)"
@@ -129,11 +129,10 @@ class Changes:
         return self.value("SELECT number FROM threads WHERE thread_id = ?", thread_id)
 
     def _remember(self, post_id: str) -> None:
-        self.database.execute(
-            """INSERT OR IGNORE INTO former
-               SELECT post_id, thread, digest(record) FROM posts WHERE post_id = ? AND position <= ?""",
-            (post_id, self._last_former_position),
-        )
+        query = "SELECT thread, record FROM posts WHERE post_id = ? AND position <= ?"
+        if row := self.database.execute(query, (post_id, self._last_former_position)).fetchone():
+            former = (post_id, row[0], _digest(row[1]))
+            self.database.execute("INSERT OR IGNORE INTO former VALUES (?, ?, ?)", former)
 
     def _touched_sizes(self) -> tuple[int, int]:
         query = "SELECT count(*), coalesce(sum(posts), 0) FROM threads WHERE number IN touched AND posts > 0"
@@ -144,6 +143,10 @@ class Changes:
         query = "SELECT thread_id FROM threads WHERE number IN touched AND posts > ?"
         if row := self.database.execute(query, [MAX_THREAD_POSTS]).fetchone():
             raise ThreadseekError(f"Thread {row[0]} would be over the limit of {MAX_THREAD_POSTS:,} posts.")
+
+
+def _digest(record: bytes) -> bytes:
+    return blake2b(record, digest_size=16).digest()
 
 
 @contextmanager

@@ -78,7 +78,10 @@ def encode_post(post: Post) -> bytes:
 
 
 def decode_post(record: bytes) -> Post:
-    return msgspec.json.decode(record, type=Post) if record[:1] == b"{" else _unpack(record)
+    try:
+        return msgspec.json.decode(record, type=Post) if record[:1] == b"{" else _unpack(record)
+    except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
+        raise sqlite3.DatabaseError(f"a post cannot be read: {error}") from error
 
 
 def open_for_reading(folder: Path) -> sqlite3.Connection:
@@ -115,7 +118,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
         raise
-    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+    except sqlite3.DatabaseError as error:
         code = _primary_code(error)
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise ArchiveError(

@@ -70,6 +70,9 @@ def scrub(changes: Changes, settings: Settings) -> list[str]:
     present = [folder for folder in learned if folder.exists()]
     for folder in present:
         shutil.rmtree(folder)
+    changes.database.execute(
+        "PRAGMA cache_size = 1000"
+    )  # VACUUM's copy would take a multiple of the writer's
     changes.database.execute("VACUUM")  # secure_delete misses the copies left when rows move between pages
     if changes.value("PRAGMA wal_checkpoint(TRUNCATE)"):
         raise ArchiveError(

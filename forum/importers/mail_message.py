@@ -8,6 +8,7 @@ from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.parser import BytesParser
+from email.policy import Compat32
 from email.utils import parsedate_to_datetime
 from hashlib import sha1, sha256
 from urllib.parse import quote
@@ -17,9 +18,11 @@ from forum.importers.markup.text import LimitError
 from forum.importers.senders import ADDRESS, mask_addresses, mask_all, plain_address, sender_id
 from forum.mail_threads import Mail
 
-MAX_HEADER_CHARACTERS = 4_000  # of one header; more is cut off
+MAX_HEADER_CHARACTERS = 2_000  # more is cut off: the email package takes quadratic time on some headers
+MAX_MULTIPARTS = 50  # and it tests each line against every open boundary
 MAX_REFERENCES = 50
 HEAD_END = re.compile(rb"\r?\n\r?\n")
+MULTIPART = re.compile(rb"\ncontent-type:\s*multipart/", re.IGNORECASE)
 MESSAGE_ID = re.compile(r"<([^<>]+)>")
 TAG = re.compile(r"\[([^\[\]]{1,40})\]\s*")
 REPLY_WORD = r"(?:re|aw|sv|vs|antw|odp|r[eé]f?|res|回复|答复)\s*(?:\[\d+\]|\(\d+\))?\s*[:：]\s*"
@@ -33,13 +36,22 @@ class LeftOutError(Exception):
     """One message cannot be used; the rest of the list can."""
 
 
+class _ShortHeaders(Compat32):
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        return name, value if name.lower() == "references" else value[:MAX_HEADER_CHARACTERS]
+
+
+_PARSER = BytesParser(policy=_ShortHeaders())
+
+
 class Message:
     def __init__(self, raw: bytes, encoding: str) -> None:
         self._encoding = encoding
         self._raw = raw
         head_end = HEAD_END.search(raw)
         self._body_start = head_end.end() if head_end else len(raw)
-        self._head = BytesParser().parsebytes(raw[: self._body_start], headersonly=True)
+        self._head = _PARSER.parsebytes(raw[: self._body_start], headersonly=True)
         self._headers = {name.lower(): value for name, value in reversed(list(self._head.raw_items()))}
         if not {"from", "subject", "message-id"} & self._headers.keys():
             raise LeftOutError("no mail headers")
@@ -90,7 +102,7 @@ class Message:
         )
 
     def _header(self, name: str) -> str:
-        value = self._headers.get(name, "")[:MAX_HEADER_CHARACTERS]
+        value = self._headers.get(name, "")
         return " ".join(value.encode("ascii", "surrogateescape").decode(self._encoding, "replace").split())
 
     def _decoded(self, name: str) -> str:
@@ -163,7 +175,9 @@ class Message:
     def _text(self) -> str:
         try:
             if self._head.get_content_maintype() == "multipart":
-                whole = BytesParser().parsebytes(self._raw)
+                if len(MULTIPART.findall(self._raw)) > MAX_MULTIPARTS:
+                    raise LeftOutError("MIME parts nested too deeply")
+                whole = _PARSER.parsebytes(self._raw)
             else:  # the parser would take the body line by line
                 whole = self._head
                 whole.set_payload(self._raw[self._body_start :].decode("ascii", "surrogateescape"))

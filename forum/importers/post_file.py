@@ -47,7 +47,8 @@ CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 MAX_ID_CHARACTERS = 1000
 MAX_JSON_DEPTH = 100  # of an unknown key's value, which is encoded again by recursion
-TOO_DEEP = re.compile(rf"\n(?:> ?){{{MAX_QUOTE_NESTING + 1}}}[> ]*+\S")  # a row of > alone is an ornament
+# The look-ahead is only a quick way past ordinary lines. A row of > with no words after it is an ornament.
+TOO_DEEP = re.compile(rf"\n(?=[> ]{{{MAX_QUOTE_NESTING}}})(?:> ?){{{MAX_QUOTE_NESTING + 1}}}[> ]*+\S")
 
 DEFAULT_SETTINGS = ImportSettings()
 

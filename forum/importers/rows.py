@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -106,7 +107,7 @@ def _csv_rows(
     try:
         header = next(reader)
         names = [name.strip() for name in header]
-        if repeated := [name for name in names if name and names.count(name) > 1]:
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(path, f"the header has the column {repeated[0]} twice", number)
         kept = set(filter(is_required, names))
         width = max(index + 1 for index, name in enumerate(names) if name) if any(names) else 0

@@ -206,6 +206,16 @@ def test_links_back(tmp_path):
     assert urls == ["https://example.org/inbox/a%2F1%40host.example.com/", "https://example.org/b"]
 
 
+def test_one_hostile_message_does_not_cost_the_list(space):
+    nested = "".join(f"--{n}\nContent-Type: multipart/mixed; boundary={n + 1}\n\n" for n in range(2000))
+    summary = space.receive(
+        mail("a", headers='Content-Type: text/plain; a="' + ";" * 2_000_000 + "\n"),
+        mail("b", body=nested, headers="Content-Type: multipart/mixed; boundary=0\n"),
+        mail("c", body=">" * 300 + " deep"),
+    )
+    assert (summary.added, summary.left_out.total()) == (1, 2)
+
+
 def test_another_file_is_not_taken_for_mail(space):
     with pytest.raises(InputError, match="line 1: this is not an mbox"):
         space.receive("Dear diary\n", format="mbox")
