@@ -10,7 +10,7 @@ from forum.compiled import Float32s, Floats, Int32s, Ints, compiled
 from forum.storage import Arrays
 from recon.crf import Field
 from recon.evidence import Evidence
-from recon.pairs.relevance import SHIPPED, PairRelevance
+from recon.pairs.relevance import PairRelevance
 from recon.paper import EDGE_FEATURES
 from recon.scorer import Scorer, Shortlist, shortlist
 from recon.tables import Pairs
@@ -52,7 +52,7 @@ def node_features(batch: Batch, scorer: Scorer, listed: Shortlist) -> Float32s:
     """[rows, NODE_FEATURES]"""
     nodes = np.zeros((len(listed.candidates), len(NODE_FEATURES)), np.float32)
     nodes[:, 0] = scorer.scores(listed)
-    if len(contested := listed.candidates.where(listed.contested)) and SHIPPED.exists():
+    if len(contested := listed.candidates.where(listed.contested)):
         relevances = _relevance().score(batch, contested.earlier, contested.later)
         nodes[listed.contested, 1:] = np.stack(relevances, axis=1)
     return nodes

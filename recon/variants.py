@@ -48,7 +48,7 @@ def without_authors(thread: Thread) -> Thread:
 
 
 def as_chat(thread: Thread) -> Thread:
-    """The thread cut to a line a post and sped up, so that a model learns not to rely on one medium's pace."""
+    """The thread cut to a line a post and sped up, so that a model does not rely on the pace of mail."""
     pace = float(np.median(np.abs(np.diff(thread.times)))) + 1
     times = [(time - thread.times[0]) * CHAT_SECONDS / pace // 60 * 60 for time in thread.times]
     lines = (" ".join(post.body.split()[:CHAT_WORDS])[:CHAT_CHARACTERS] for post in thread.posts)
