@@ -76,6 +76,8 @@ def _mbox(path: Path) -> Iterator[bytes]:
             if not message:
                 if not (line := line.removeprefix(b"\xef\xbb\xbf")).strip():
                     continue
+                if b"\r" in line.rstrip():
+                    raise InputError(path, "its lines end in CR alone; convert them to LF or CRLF", number)
                 if not line.startswith(b"From ") and not HEADER.match(line):
                     raise InputError(
                         path, 'this is not an mbox file, which begins with a "From " line', number

@@ -219,3 +219,5 @@ def test_one_hostile_message_does_not_cost_the_list(space):
 def test_another_file_is_not_taken_for_mail(space):
     with pytest.raises(InputError, match="line 1: this is not an mbox"):
         space.receive("Dear diary\n", format="mbox")
+    with pytest.raises(InputError, match="end in CR alone"):
+        space.receive(mail("a").replace("\n", "\r"), format="mbox")
