@@ -1,5 +1,6 @@
 """The `threadseek` command."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +11,7 @@ from forum.errors import ThreadseekError
 from forum.progress import show_progress
 from threadseek.commands.common import CONFIG_KEY, EXISTING_FILE
 
+YOUNG_OBJECTS = 100_000
 COMMANDS = {
     "serve": "serving:serve",
     "import": "importing:import_sources",
@@ -82,5 +84,11 @@ click.version_option(package_name="threadseek")(cli)
 
 
 def main() -> None:
+    # Loading numba makes half a million lasting objects. Searching them for cycles, on the way in and at
+    # exit, would be a quarter of a short command's time.
+    gc.set_threshold(YOUNG_OBJECTS)
     show_progress(True)
-    cli(sys.argv[1:], prog_name="threadseek")
+    try:
+        cli(sys.argv[1:], prog_name="threadseek")
+    finally:
+        gc.freeze()

@@ -28,7 +28,9 @@ class Cost:
 
 
 def environment(data: Path) -> dict[str, str]:
+    """Without the caller's settings. An installed package has its bytecode, so Python may write it."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     return inherited | {f"{ENVIRONMENT_PREFIX}DATA": str(data)}
 
 
