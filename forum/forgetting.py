@@ -22,6 +22,8 @@ REPLY_PREFIX = re.compile(r"\A(\s*(re|aw|sv|fwd?)\s*:)+", re.IGNORECASE)
 # Below this, a mail repeats earlier ones without quotation marks.
 APPENDED_MAIL = re.compile(r"(From|Von|De): |-+ ?Original Message|On .{0,200} wrote:")
 INTRODUCTION = re.compile(r"\b(wrote|writes|said|schrieb|écrit|escribió)\b.{0,80}:\s*$")
+DATED_OPENING = re.compile(r"[> \t]*(On|Am|Le|El) .{0,60}\d:\d\d")
+WRAPPED_LINES = 3
 SLUG = re.compile(r"(?<=[^/]/)[\w%-]+(?=(\.\d+)?/)")
 
 
@@ -112,15 +114,10 @@ class Forgotten:
                     doomed.add(index)
         kept: list[str] = []
         for index, line in enumerate(lines):
-            if index not in doomed:
+            if index in doomed:
                 kept.append(line)
-                continue
-            # The gap above it goes too, and the "Ann wrote:" that introduces it.
-            while kept and (
-                not kept[-1].strip(QUOTE_MARKS) or kept[-1] == BLANKED or INTRODUCTION.search(kept[-1][-300:])
-            ):
-                kept.pop()
-            kept.append(BLANKED)
+                _drop_with_attribution(kept)
+            kept.append(BLANKED if index in doomed else line)
         return "\n".join(kept)
 
     def _phrase_hashes(self, lines: Sequence[str]) -> set[int]:
@@ -156,6 +153,22 @@ def author_key(post: Post) -> str:
 
 def is_marked_quotation(line: str) -> bool:
     return line.lstrip(" \t").startswith(">")
+
+
+def _drop_with_attribution(lines: list[str]) -> None:
+    """Drop the last line, the gap above it, and the "On Friday, Ann wrote:" that introduces it."""
+    while True:
+        dropped = lines.pop()
+        if INTRODUCTION.search(dropped[-300:]) and not DATED_OPENING.match(dropped):  # it may be wrapped
+            for above in range(1, min(WRAPPED_LINES, len(lines)) + 1):
+                if DATED_OPENING.match(lines[-above]) and not lines[-above].rstrip().endswith((":", ".")):
+                    del lines[-above:]
+                    break
+        last = lines[-1] if lines else None
+        if last is None or (
+            last.strip(QUOTE_MARKS) and last != BLANKED and not INTRODUCTION.search(last[-300:])
+        ):
+            return
 
 
 def _words(text: str) -> list[str]:

@@ -70,6 +70,7 @@ def test_it_stays_out_of_later_imports_and_so_do_new_quotations(space):
         2,
     )
     rewrapped = "> > My neighbour\n> > Quillfeather keeps a zyzzyva\n> > farm\n> Check the relay.\nI did."
+    rewrapped = "> On 1 March, at 10:02, Ottoline\n> Marsh wrote:\n" + rewrapped
     space.add([post(8, rewrapped), post(9, "> sells on Sundays. Xanthippe\nWhere?", "t9", cites=["2"])])
     assert space.posts["8"].body == "> […]\n> Check the relay.\nI did."
     assert traces(space) == {}
