@@ -24,7 +24,7 @@ def page_url(endpoint: str, given: msgspec.Struct, **changes: Any) -> str:
     """The address of a list's first page with some parameters changed. Defaults are left out."""
     defaults = type(given)()
     values = msgspec.structs.asdict(given) | {"page": 1} | changes
-    kept = {name: value for name, value in values.items() if value != getattr(defaults, name)}
+    kept: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(defaults, name)}
     if kept.get("posts"):
         kept["posts"] = 1
     return url_for(endpoint, **kept)

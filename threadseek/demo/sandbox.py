@@ -19,7 +19,7 @@ EVALUATIONS: dict[str, tuple[str | Path, ...]] = {
     "search": ("--queries", FOLDER / "queries.tsv", "--qrels", FOLDER / "threads.qrels"),
     "answers": (POSTS, "--qrels", FOLDER / "answers.qrels"),
     "replies": (POSTS,),
-    "pairs": (POSTS,),
+    "pairs": (FOLDER / "chat.jsonl", "--test", POSTS, "--links", "recorded"),
 }
 
 
