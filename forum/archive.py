@@ -58,9 +58,16 @@ class Archive:
         threads, posts = self._facts("threads, posts")
         return threads, posts
 
-    def thread_sizes(self) -> Iterator[tuple[str, int, int]]:
-        """Each thread's id, posts and characters, in storage order."""
-        return self._rows("SELECT thread_id, posts, characters FROM threads WHERE posts > 0 ORDER BY number")
+    def thread_sizes(self, ids: Iterable[str] | None = None) -> Iterator[tuple[str, int, int]]:
+        """The id, posts and characters of all threads in storage order, or of those of `ids` that exist."""
+        query = "SELECT thread_id, posts, characters FROM threads WHERE posts > 0"
+        if ids is None:
+            return self._rows(f"{query} ORDER BY number")
+        return (size for thread_id in ids for size in self._rows(f"{query} AND thread_id = ?", [thread_id]))
+
+    def thread_of(self, post_id: str) -> str | None:
+        query = "SELECT thread_id FROM threads JOIN posts ON thread = number WHERE post_id = ?"
+        return next((thread_id for (thread_id,) in self._rows(query, [post_id])), None)
 
     def changed_since(self, revision: int) -> list[str]:
         """The ids of the threads that changed after `revision`, emptied ones too."""

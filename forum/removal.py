@@ -19,7 +19,6 @@ from forum.summary import counted
 from forum.thread import Thread
 
 DISTINCTIVE_CHARACTERS = 30  # a shorter line does not show whom a post in another thread quotes
-CACHE_FOLDER = "cache"  # under the data folder: what importers keep of a live source
 
 
 @dataclass(slots=True)
@@ -65,7 +64,7 @@ def scrub(changes: Changes, settings: Settings) -> list[str]:
     learned = {
         settings.models_folder: "the models trained on this forum (run `threadseek train` again)",
         settings.reports_folder: "the saved evaluation reports",
-        settings.data_folder / CACHE_FOLDER: "the copies kept of live sources",
+        settings.cache_folder: "the copies kept of live sources",
     }
     present = [folder for folder in learned if folder.exists()]
     for folder in present:

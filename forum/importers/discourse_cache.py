@@ -76,7 +76,7 @@ class Cache:
 
 @contextmanager
 def open_cache(address: str, settings: Settings) -> Iterator[Cache]:
-    path = settings.data_folder / "cache" / f"discourse-{digest(address).hex()[:16]}.sqlite"
+    path = settings.cache_folder / f"discourse-{digest(address).hex()[:16]}.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path)) as database, ExitStack() as opened:

@@ -40,7 +40,7 @@ def saved_posts(files: list[Path], source: Source, settings: ImportSettings) -> 
     topics: dict[int, Topic] = {}
     categories: list[Category] = []
     places = Places()
-    for record in _records(files, settings.encoding):
+    for record in _records(files, settings.text_encoding):
         if isinstance(record, Category):
             categories.append(record)
         elif isinstance(record, Topic):
@@ -59,7 +59,7 @@ def saved_posts(files: list[Path], source: Source, settings: ImportSettings) -> 
                 "it names no categories; give ids in import.public_forums, or save /site.json beside it",
             )
     base_url, found = settings.base_url.rstrip("/"), False
-    for message in _records(files, settings.encoding):
+    for message in _records(files, settings.text_encoding):
         if isinstance(message, Message):
             topic, found = topics[message.topic_id], True
             category = str(topic.category_id)

@@ -99,6 +99,8 @@ def _importer_of_file(path: Path) -> str | None:
         if b"text" in keys and keys & {b"conversationid", b"root"}:
             return "convokit"
         return None
+    if re.match(rb"\[\s*\{", start):  # an array, as Discourse's posts are saved
+        return None
     if MAIL_START.match(start[:2000]):
         return "mail"
     if start.startswith(b"<") and re.search(rb"<(posts|comments|users)>\s*<row ", start):

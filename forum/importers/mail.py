@@ -26,13 +26,13 @@ HEADER = re.compile(rb"[A-Za-z][\w-]{0,76}:")
 def read(location: str, settings: Settings, format: str | None = None) -> Source:
     path = Path(location)
     source = Source(location, "mail", whole_site=False)
-    check_encoding(path, settings.importing.encoding)
+    check_encoding(path, settings.importing.text_encoding)
     source.posts = _posts(_maildir(path) if path.is_dir() else _mbox(path), source, settings.importing)
     return source
 
 
 def _posts(raw_messages: Iterator[bytes], source: Source, settings: ImportSettings) -> Iterator[Post]:
-    messages = _messages(raw_messages, source, settings.encoding)
+    messages = _messages(raw_messages, source, settings.text_encoding)
     sample = list(islice(messages, SAMPLED_SUBJECTS))
     # A list's own tag, unlike "[PATCH]", is on nearly every subject.
     tags = Counter(message.first_tag for message in sample)

@@ -60,7 +60,7 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
 def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Iterator[Post]:
     """Stream a file's posts. A bad row is an InputError that names its line."""
     order: str = settings.date_order
-    for number, row in read_rows(path, settings.encoding, REQUIRED, _column):
+    for number, row in read_rows(path, settings.text_encoding, REQUIRED, _column):
         try:
             try:
                 post = _clean_post(row) or _tidied_post(row, order)
@@ -210,7 +210,7 @@ def _order_of_file(path: Path, settings: ImportSettings) -> str:
     """01/02/2024 is not ambiguous in a file that also holds 13/02/2024."""
     if not path.is_file():  # a pipe cannot be read again
         return "auto"
-    rows = read_rows(path, settings.encoding, REQUIRED, _column)
+    rows = read_rows(path, settings.text_encoding, REQUIRED, _column)
     return order_shown_by(
         str(value) for _, row in rows for key, value in row.items() if _column(key) == "created_at"
     )

@@ -91,7 +91,7 @@ class Dump(Database):
         self.columns, self._stretches = scan.columns, scan.stretches
         self.doubtful_table = None if scan.closed else scan.last_table
         # The setting wins, as old boards often hold one encoding in tables that declare another.
-        self._encoding = encoding if encoding != "utf-8" else _CODECS.get(scan.character_set, encoding)
+        self._encoding = encoding or _CODECS.get(scan.character_set, "utf-8")
 
     def select(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
         encoding = self._encoding

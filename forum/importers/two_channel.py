@@ -39,7 +39,7 @@ def _posts(path: Path, source: Source, settings: ImportSettings) -> Iterator[Pos
     key = plain_name(path).removesuffix(".dat")
     folder = path.resolve().parent
     board = folder.parent.name if folder.name == "dat" else None  # boards publish BOARD/dat/KEY.dat
-    encoding = "cp932" if settings.encoding == ImportSettings().encoding else settings.encoding
+    encoding = settings.encoding or "cp932"
     # Boards cut names and titles in mid-character, which must not cost the thread.
     lines = read_lines(path, encoding, errors="replace", newline="\n")
     for number, line in enumerate(lines, 1):

@@ -100,7 +100,7 @@ def test_encodings(tmp_path):
     assert read_dump(tmp_path, windows, encoding="cp1252")[2].body == "Größe"
     assert read_dump(tmp_path, windows.replace(b"NAMES utf8mb4", b"NAMES latin1"))[2].body == "Größe"
     assert (
-        read_dump(tmp_path, dump(board).replace(b"NAMES utf8mb4", b"NAMES latin1"), encoding="utf8")[2].body
+        read_dump(tmp_path, dump(board).replace(b"NAMES utf8mb4", b"NAMES latin1"), encoding="utf-8")[2].body
         == "Größe"
     )
 
