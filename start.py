@@ -16,6 +16,15 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 JOBS = {"demo": (".", ["threadseek", "serve", "--demo"]), "test": (".[test]", ["pytest"])}
 
 
+def forget_stale_compiled_code() -> None:
+    """numba notices a change in a loop's own file, but not in another file that the loop calls into."""
+    packages = [marker.parent for marker in ROOT.glob("*/__init__.py")]
+    changed = max(source.stat().st_mtime for package in packages for source in package.rglob("*.py"))
+    for cached in [file for package in packages for file in package.rglob("*.nb[ic]")]:
+        if cached.stat().st_mtime < changed:
+            cached.unlink()
+
+
 def main() -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this file runs before pip can say so)
         sys.exit("Threadseek needs Python 3.11 or later.")
@@ -28,11 +37,12 @@ def main() -> int:
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement]
     if failure := subprocess.call(install, cwd=ROOT):
         return failure
+    forget_stale_compiled_code()
     command = [str(PYTHON), "-m", *module, *sys.argv[2:]]
     os.chdir(ROOT)
-    if os.name == "nt":
-        return subprocess.call(command)
-    os.execv(PYTHON, command)  # so that Ctrl-C and SIGTERM reach the server itself
+    if os.name != "nt":
+        os.execv(PYTHON, command)  # so that Ctrl-C and SIGTERM reach the server itself
+    return subprocess.call(command)
 
 
 if __name__ == "__main__":

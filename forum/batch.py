@@ -5,6 +5,7 @@ Every later stage takes a Batch. Its results for a thread never depend on the ba
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -56,8 +57,12 @@ def analyse(threads: Sequence[Thread], language: str = "english") -> Batch:
 
 
 def author_hash(post: Post) -> int:
-    author = post.author
-    return stable_hash(f"{post.site or ''}\n{author}") if author else ANONYMOUS
+    return _author_hash(post.site, post.author)
+
+
+@lru_cache(maxsize=1 << 14)
+def _author_hash(site: str | None, author: str | None) -> int:
+    return stable_hash(f"{site or ''}\n{author}") if author else ANONYMOUS
 
 
 def batches(threads: Iterable[Thread], language: str = "english") -> Iterator[Batch]:

@@ -23,10 +23,14 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class ImportSettings(Section, frozen=True):
     date_order: Literal["auto", "dmy", "mdy"] = "auto"
-    encoding: str = "utf-8"
+    encoding: str = ""
     base_url: str = ""
     public_forums: tuple[str, ...] = ()
     lock_wait_seconds: Count = 5
+
+    @property
+    def text_encoding(self) -> str:
+        return self.encoding or "utf-8"
 
 
 class ClusterSettings(Section, frozen=True):
@@ -77,6 +81,11 @@ class Settings(Section, frozen=True):
     def reports_folder(self) -> Path:
         """Where `evaluate --report` keeps the copies that /evaluation lists."""
         return self.data_folder / "reports"
+
+    @property
+    def cache_folder(self) -> Path:
+        """What importers keep of a live source."""
+        return self.data_folder / "cache"
 
     @property
     def worker_count(self) -> int:

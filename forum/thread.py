@@ -1,6 +1,7 @@
 """A thread: its posts in an order in which every known parent precedes its child."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -37,6 +38,8 @@ class Thread:
         # Where every post repeats the title, as in mail, one that has a parent is not the root.
         root = min(by_time, key=lambda index: (not posts[index].title, parents[index] != UNKNOWN))
         parents[root] = UNKNOWN
+        if root == 0 and by_time == sorted(by_time) and all(map(operator.lt, parents, by_time)):
+            return cls(list(posts), times, parents)  # as most files have it
         order = _parents_first([root, *by_time], parents)
         rank = {index: place for place, index in enumerate(order)}
         return cls(

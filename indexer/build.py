@@ -86,14 +86,14 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
             affected.update(
                 target for post in decode_document(stored).posts for target in post.linked_threads
             )
-    tasks = list(_tasks(sizes_of(archive, changed)))
+    tasks = list(_tasks(archive.thread_sizes(changed)))
     with _workers(settings, tasks) as workers:
         with closing(LinkTable(job.generation_folder)) as table:
             table.forget(changed)
             for links in workers.map(job.find_links, tasks):
                 table.add(links)
             affected |= table.resolve(archive, settings.importing.base_url)
-        sizes = list(sizes_of(archive, sorted(affected)))
+        sizes = list(archive.thread_sizes(sorted(affected)))
         threads, posts = archive.counts()
         changed_ids = set(changed)
         updated_posts = index.manifest.updated_posts + sum(
@@ -125,17 +125,8 @@ def drop_generations_before(engine_folder: Path, revision: int) -> None:
             shutil.rmtree(folder)
 
 
-def sizes_of(archive, ids):
-    for t in archive.threads(ids):
-        yield t.thread_id, len(t.posts), sum(len(p.body) for p in t.posts)
-
-
-def generation_folder(engine: Engine, manifest: Manifest) -> Path:
-    return engine.folder / manifest.generation
-
-
 def _job(settings: Settings, engine: Engine, manifest: Manifest, variation: Variation) -> Job:
-    folders = settings.data_folder, settings.models_folder, generation_folder(engine, manifest)
+    folders = settings.data_folder, settings.models_folder, engine.folder / manifest.generation
     fewest_uses = 1 if manifest.posts <= SMALL_FORUM_POSTS else 2
     return Job(
         *folders, manifest.language, manifest.model.mixture(), variation.trees, variation.links, fewest_uses

@@ -1,5 +1,7 @@
 """All that pages show of a thread. Both engines store it, so serving needs no archive."""
 
+import threading
+
 import msgspec
 import zstandard
 
@@ -36,7 +38,15 @@ class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
     posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child
 
 
-_decoder = msgspec.msgpack.Decoder(ThreadDocument)
+class _Reader(threading.local):
+    """Making a decompressor costs more than using it, and one serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+        self.decode = msgspec.msgpack.Decoder(ThreadDocument).decode
+
+
+_reader = _Reader()
 
 
 def encode_documents(documents: list[ThreadDocument]) -> list[bytes]:
@@ -46,6 +56,6 @@ def encode_documents(documents: list[ThreadDocument]) -> list[bytes]:
 
 def decode_document(stored: bytes) -> ThreadDocument:
     try:
-        return _decoder.decode(zstandard.decompress(stored))
+        return _reader.decode(_reader.decompress(stored))
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
         raise IndexUnusableError("A stored thread is damaged.") from error

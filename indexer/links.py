@@ -172,15 +172,7 @@ def _named(
 ) -> tuple[str | None, str | None]:
     """A named thread need not exist yet: it gets its links when it arrives."""
     prefix = f"{site}:" if site else ""
-    if post_id and (
-        holder := next(
-            archive._rows(
-                "SELECT thread_id FROM threads JOIN posts ON thread = number WHERE post_id = ?",
-                [prefix + post_id],
-            ),
-            [None],
-        )[0]
-    ):
+    if post_id and (holder := archive.thread_of(prefix + post_id)):
         return holder, prefix + post_id
     return (prefix + thread_id if thread_id else None), None
 

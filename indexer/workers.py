@@ -1,5 +1,6 @@
 """Run a function over batches on several cores, in order, with only a few results waiting."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -24,7 +25,9 @@ class Workers:
     def __init__(self, count: int) -> None:
         self._ahead = TASKS_AHEAD * count
         context = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(count, context, _follow_parent) if count > 1 else None
+        self._pool = (
+            ProcessPoolExecutor(count, context, _follow_parent, (gc.get_threshold(),)) if count > 1 else None
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +54,7 @@ class Workers:
             ) from error
 
 
-def _follow_parent() -> None:
+def _follow_parent(gc_thresholds: tuple[int, int, int]) -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it ends."""
 
     def wait() -> None:
@@ -59,5 +62,6 @@ def _follow_parent() -> None:
             parent.join()
         os._exit(1)
 
+    gc.set_threshold(*gc_thresholds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

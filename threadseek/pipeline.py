@@ -28,7 +28,7 @@ def refresh_index(settings: Settings, rebuild: bool = False) -> None:
             if manifest.revision == archive.revision:
                 return
             changed = archive.changed_since(manifest.revision)
-            arriving = sum(posts for _, posts, _ in build.sizes_of(archive, changed))
+            arriving = sum(posts for _, posts, _ in archive.thread_sizes(changed))
             leaving = max(manifest.posts - archive.counts()[1], 0)
             if manifest.updated_posts + arriving + leaving <= STALE_SHARE * manifest.posts:
                 build.update(settings, archive, engine, changed)
