@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -24,7 +24,8 @@ Run = dict[str, list[str]]  # each query's results, the best first
 # White space separates a TREC file's columns, so a space inside an id is written as this sign. Unlike %20
 # it occurs in no real id, and every id without a space is written as it is.
 SPACE_SIGN = "␣"
-_UNWRITABLE = re.compile(rf"[^\S ]|{SPACE_SIGN}|^$")
+MOST_HEADINGS = 10
+_UNWRITABLE = re.compile(rf"[^\S ]|{SPACE_SIGN}|^#?$")  # a lone # begins a comment
 _ID_HEADING = re.compile(r"(?i)_?(q|query|topic|question)?[-_ ]?(id|no|num|number)|query|topic")
 _TOPIC_FIELD = re.compile(r"(?is)<(num|title|desc)>\s*(?:(?:number|topic|description)\s*:)?([^<]*)")
 
@@ -122,7 +123,7 @@ def _line_ends(results: int, name: str) -> list[str]:
 def _written_id(identifier: str) -> str:
     if _UNWRITABLE.search(identifier):
         raise ThreadseekError(
-            f"The id {identifier!r} cannot stand in a TREC file: it is empty, or holds {SPACE_SIGN} "
+            f"The id {identifier!r} cannot stand in a TREC file: it is empty or #, or holds {SPACE_SIGN} "
             "or white space other than plain spaces."
         )
     return identifier.replace(" ", SPACE_SIGN)
@@ -168,10 +169,9 @@ def _records(
 ) -> Iterator[tuple[int, list[str], float]]:
     """Each line's number, its fields, and the value of the `numeric` one.
 
-    The first record fixes the separator and the width. Above it may stand titles and headings, which are
-    told from a damaged record by holding no number among their fields.
+    The first record fixes the separator and the width. Above it may stand titles and headings.
     """
-    lines = _lines(_read_text(path))
+    lines = ((number, line) for number, line in _lines(_read_text(path)) if not line.startswith("# "))
 
     def split(line: str, separator: str) -> list[str]:
         return _cells(line[: csv.field_size_limit()], separator) if separator else line.split()
@@ -179,27 +179,23 @@ def _records(
     def refusal(number: int, line: str) -> InputError:
         return InputError(path, f"expected `{shape}`, but found {line.strip()[:80]!r}", number)
 
-    heading = None
-    for number, line in lines:
-        readings = ((separator, split(line, separator)) for separator in (*"\t;,|", ""))
-        fitting = [
-            (separator, len(fields))
-            for separator, fields in readings
-            if len(fields) in widths and _number(fields[numeric]) is not None
-        ]
-        if fitting and not line.startswith("# "):
-            break
-        if not line.startswith("#") and sum(_number(word) is not None for word in line.split()) > 1:
-            raise refusal(number, line)
-        heading = heading or (number, line)
-    else:
-        if heading:
-            raise refusal(*heading)
+    opening = list(islice(lines, MOST_HEADINGS + 1))
+    layouts = (
+        (place, separator, len(fields))
+        for place, (_, line) in enumerate(opening)
+        for separator in (*"\t;,|", "")
+        if len(fields := split(line, separator)) in widths and _number(fields[numeric]) is not None
+    )
+    if not opening:
         return
-    separator, width = fitting[0]
-    for number, line in chain([(number, line)], lines):  # noqa: B020
-        if line.startswith("# "):
-            continue
+    if not (layout := next(layouts, None)):
+        raise refusal(*opening[0])
+    first, separator, width = layout
+    for number, line in opening[:first]:  # a damaged record must not pass for a heading
+        fields = split(line, separator)
+        if fields[1:2] in (["0"], ["Q0"]) or (len(fields) == width and any(map(str.isdigit, fields))):
+            raise refusal(number, line)
+    for number, line in chain(opening[first:], lines):
         fields = split(line, separator)
         if len(fields) != width:
             fields = line.split()  # tabs and spaces are often mixed
@@ -236,7 +232,9 @@ def _tabulated_queries(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
     usual = (mark for mark in ";,|" if sum(mark in line for _, line in lines) > 0.8 * len(lines))
     separator = "\t" if "\t" in text else next(usual, "\t")
     rows = [(number, *_split_query(line, separator)) for number, line in lines]
-    headings = [place for place, (_, query, _) in enumerate(rows[:5]) if _ID_HEADING.fullmatch(query)]
+    headings = [
+        place for place, (_, query, _) in enumerate(rows[:MOST_HEADINGS]) if _ID_HEADING.fullmatch(query)
+    ]
     for number, query, words in rows[headings[0] + 1 if headings else 0 :]:
         if words is None:
             raise InputError(path, f"expected `id TAB text`, but found no tab in {query[:80]!r}", number)

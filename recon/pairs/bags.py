@@ -107,10 +107,25 @@ def token_flags(batch: Batch, hidden: Bools) -> Bytes:
     return flags
 
 
+def marked_lines(batch: Batch) -> Bools:
+    """[lines] which begin with a quotation mark. "Ann> yes" does not: it may address Ann, not quote her."""
+    layout = batch.layout
+    marked: Bools = layout.depths > 0
+    doubtful = np.flatnonzero((layout.depths == 1) & (layout.kinds == OWN))
+    doubtful = doubtful[layout.line_tokens[doubtful] < layout.line_tokens[doubtful + 1]]
+    marked[doubtful] = batch.bodies.starts[layout.line_tokens[doubtful]] > layout.line_starts[doubtful]
+    return marked
+
+
+def prose_lines(batch: Batch) -> Bools:
+    """[lines] the author's own, without code and console sessions."""
+    prose: Bools = (batch.layout.kinds == OWN) & ~marked_lines(batch)
+    return prose
+
+
 def _own_tokens(batch: Batch, opening: int, closing: int) -> Bags:
     layout = batch.layout
-    own = (layout.kinds == OWN) & (layout.depths == 0)
-    return Bags(*_choose_tokens(layout.post_lines, layout.line_tokens, own, opening, closing))
+    return Bags(*_choose_tokens(layout.post_lines, layout.line_tokens, prose_lines(batch), opening, closing))
 
 
 @compiled

@@ -7,19 +7,20 @@ import numpy as np
 
 from forum.batch import ANONYMOUS, Batch, analyse
 from forum.compiled import Bools, Bytes, Int32s, Ints, compiled, find_slot, offsets, table_size
-from forum.thread import UNKNOWN
+from forum.thread import UNKNOWN, Thread
 from forum.words import stable_hash
 from recon.pairs.bags import FLAGS, Bags, content_words, excerpts, token_flags
 from recon.pairs.mining import mine_pairs, revealing_tokens
 
 MOST_POSTS = 250_000  # about 0.8 kB each
+HIGHEST_LOT = 2**63 - 1
 LEAST_AUTHORS = 10
 NAME_SHARE = 0.25  # a phrase written as a name, or inside a cue, this often is taken for one
 
 
 @dataclass(slots=True)
 class PairCorpus:
-    """Posts lie in thread order. A link is the distance back to the parent, or 0, so it survives selection."""
+    """Posts lie in thread order. A link is the distance back to the parent, or 0: it survives selection."""
 
     phrases: Bags
     words: Bags
@@ -39,11 +40,11 @@ class PairCorpus:
         posts = np.arange(len(batch.posts), dtype=np.int32)
         mined, cues = np.zeros(len(posts), np.int32), np.zeros(len(posts), np.uint8)
         mined[pairs.later], cues[pairs.later] = pairs.later - pairs.earlier, pairs.kinds
-        lots = np.array([stable_hash(thread.thread_id) for thread in batch.threads], np.int64)
+        lots = np.array([lot_of(thread) for thread in batch.threads], np.int64)
         return cls(
             excerpts(batch).phrases(flags).without_gaps(),
             content_words(batch, flags).without_gaps(),
-            np.repeat(lots & np.iinfo(np.int64).max, np.diff(batch.thread_posts)),
+            np.repeat(lots, np.diff(batch.thread_posts)),
             batch.authors,
             mined,
             cues,
@@ -54,7 +55,7 @@ class PairCorpus:
     def gather(cls, batches: Iterable[Batch], most_posts: int = MOST_POSTS) -> "PairCorpus":
         """All threads, or the even sample of them that fits."""
         parts = [cls.of(analyse([]))]
-        highest_lot = np.iinfo(np.int64).max
+        highest_lot = HIGHEST_LOT
         for batch in batches:
             part = cls.of(batch)
             parts.append(part.select(part.lots <= highest_lot))
@@ -81,25 +82,26 @@ class PairCorpus:
 
     def widely_used(self, bags: Bags, most: int) -> Int32s:
         """The keys that the most authors use, if at least LEAST_AUTHORS do, and that are no names."""
-        return _widely_used(bags, self.authors, most)
+        by_author = np.argsort(self.authors, kind="stable")
+        by_author = by_author[self.authors[by_author] != ANONYMOUS]
+        keys, writers, uses, as_names = _count_authors(bags.starts, bags.items, self.authors, by_author)
+        fit = (writers >= LEAST_AUTHORS) & (as_names < NAME_SHARE * uses)
+        keys, writers = keys[fit].astype(np.int32), writers[fit]
+        return keys[np.lexsort((keys, -writers))[:most]]
 
 
 _COLUMNS = ("lots", "authors", "mined", "cues", "recorded")
+
+
+def lot_of(thread: Thread) -> int:
+    """The title counts too, since two forums' files may well use the same ids."""
+    return stable_hash(f"{thread.thread_id}\n{thread.title}") & HIGHEST_LOT
 
 
 def linked_posts(links: Int32s) -> tuple[Int32s, Int32s]:
     """The earlier and the later post of each link."""
     later = np.flatnonzero(links).astype(np.int32)
     return later - links[later], later
-
-
-def _widely_used(bags: Bags, authors: Ints, most: int) -> Int32s:
-    by_author = np.argsort(authors, kind="stable")
-    by_author = by_author[authors[by_author] != ANONYMOUS]
-    keys, writers, uses, as_names = _count_authors(bags.starts, bags.items, authors, by_author)
-    fit = (writers >= LEAST_AUTHORS) & (as_names < NAME_SHARE * uses)
-    keys, writers = keys[fit].astype(np.int32), writers[fit]
-    return keys[np.lexsort((keys, -writers))[:most]]
 
 
 @compiled

@@ -12,6 +12,7 @@ from forum.lines import ATTRIBUTION, FOREIGN_QUOTE, OWN
 from forum.post import Post
 from forum.tokens import Tokens, tokenizer
 from forum.words import COMMON_BIT, fold
+from recon.pairs.bags import marked_lines
 
 GREETING, MENTION, ADDRESS, NUMBER, HONORIFIC, WROTE = range(6)
 CUE_EXAMPLES = ("Hi Ann,", "@ann", "Ann> or Ann:", ">>119", "Annさん", "Ann wrote:")
@@ -28,7 +29,7 @@ _HONORIFICS = "さん|さま|様|氏|殿|くん|ちゃん"
 _CUES = [
     (kind, re.compile(pattern, re.IGNORECASE))
     for kind, pattern in [
-        (NUMBER, r"(?:.*?\s)??(?P<cue>(?:>>|＞＞|≫)(?P<name>\d{1,12}))(?![0-9a-z]|[.,]\d)"),
+        (NUMBER, r"(?:.*?\s)??(?P<cue>(?:>>|＞＞|≫)(?P<name>\d{1,12}))(?![0-9a-z.．)）]|,\d)"),
         (NUMBER, r"\s*(?P<cue>(?P<name>\d{2,12}) ?[>＞])"),
         (GREETING, rf"\s*(?P<cue>(?:{_GREETINGS})[, ]+(?:(?:dr|prof|professor|mr|ms)\.? )?{_NAMES}[,:!]?)"),
         (MENTION, rf"(?:.*?\s)??(?P<cue>@{_NAMES})"),
@@ -101,13 +102,13 @@ class _Audience:
         in_thread = self._root + number - 1
         return self._numbered.get(number, in_thread if self._root <= in_thread < writer else NOBODY)
 
-    def named(self, aliases: list[str], writer: int) -> int:
-        """The latest post of the one person, not the writer, whom the first known alias fits."""
+    def named(self, aliases: list[str], writer: int) -> tuple[int, str]:
+        """The latest post of the one other person whom the first known alias fits; and that alias."""
         for alias in aliases:
             if bearers := self._bearers.get(alias):
                 others = bearers - {int(self._batch.authors[writer])} if len(bearers) <= 2 else bearers
-                return self._latest[next(iter(others))] if alias and len(others) == 1 else NOBODY
-        return NOBODY
+                return self._latest[next(iter(others))] if alias and len(others) == 1 else NOBODY, alias
+        return NOBODY, ""
 
 
 def _cues(
@@ -122,7 +123,10 @@ def _cues(
             if kind == NUMBER:
                 parent = audience.numbered(int(match["name"]), post)
             else:
-                parent = audience.named(_aliases(kind, _words(match["name"])), post)
+                parent, alias = audience.named(_aliases(kind, _words(match["name"])), post)
+                ends = [word.end() for word in _WORD.finditer(body, *match.span("name"))]
+                if kind in (GREETING, MENTION) and len(alias.split()) < len(ends):  # "Thanks Ann that works"
+                    cue_end = ends[len(alias.split()) - 1]
             if parent != NOBODY:
                 yield parent, post, kind, cue_start, cue_end
 
@@ -147,7 +151,7 @@ def _name_of(post: Post) -> str:
 def _opening_lines(batch: Batch) -> list[list[tuple[int, int, bool]]]:
     """For each post, where in its body a cue may stand, and whether that line begins with >."""
     layout, tokens = batch.layout, batch.bodies
-    marked = layout.depths > 0
+    marked = marked_lines(batch)
     spoken = ~marked & np.isin(layout.kinds, (OWN, ATTRIBUTION))
     anchors = marked & np.isin(layout.kinds, (OWN, FOREIGN_QUOTE))
     anchors[anchors] = layout.depths[anchors] == 2

@@ -1,4 +1,4 @@
-"""Content and functional relevance: do two posts share a subject, and does one's phrasing answer the other's?"""
+"""Content and functional relevance: do two posts share a subject, and does one answer the other?"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ from recon.pairs.corpus import PairCorpus, linked_posts
 SHIPPED = Path(__file__).with_name("relevance.npz")
 
 MOST_WORDS, WORD_PARTNERS, WORD_EVIDENCE = 20_000, 4, 15.0
-MOST_PHRASES, PHRASE_PARTNERS, PHRASE_EVIDENCE = 20_000, 16, 12.0
+MOST_PHRASES, PHRASE_PARTNERS = 20_000, 16
+# More pairs offer more chance coincidences, so they must show more evidence. Set on held-out threads.
+EVIDENCE_BY_PAIRS = ((2_000, 30_000), (3.0, 12.0))
 
 
 @dataclass(slots=True)
@@ -80,5 +82,6 @@ def fit_content(corpus: PairCorpus) -> Associations:
 def fit_functional(corpus: PairCorpus) -> Associations:
     table = Associations.of_keys(corpus.widely_used(corpus.phrases, MOST_PHRASES), PHRASE_PARTNERS)
     earlier, later = linked_posts(corpus.mined)
-    table.learn(table.encode(corpus.phrases), earlier, later, corpus.thread_numbers()[later], PHRASE_EVIDENCE)
+    evidence = float(np.interp(len(later), *EVIDENCE_BY_PAIRS))
+    table.learn(table.encode(corpus.phrases), earlier, later, corpus.thread_numbers()[later], evidence)
     return table
