@@ -1,4 +1,4 @@
-"""Queries and judgments made from the archive: a question that a member answered with a link to an older thread."""
+"""Judged queries from the archive: questions that a member answered with a link to an older thread."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,7 +17,7 @@ QUESTION_CHARACTERS = 2_000
 
 @dataclass(slots=True)
 class DerivedJudgments:
-    """The asking thread's id is the query's. An index that is judged by these must leave those threads out."""
+    """The asking thread's id is the query's. An index judged by these must leave those threads out."""
 
     titles: dict[str, str] = field(default_factory=dict)
     questions: dict[str, str] = field(default_factory=dict)  # title and text
@@ -49,7 +49,8 @@ def derive_judgments(archive: Archive, engine: Engine) -> DerivedJudgments:
     if len(judgments.titles) < FEWEST_QUERIES:
         raise ThreadseekError(
             f"Too few links to make queries from: {len(judgments.titles)} of the archive's questions were "
-            f"answered with a link to an older thread, and {FEWEST_QUERIES} are needed. Give --queries and --qrels."
+            f"answered with a link to an older thread, and {FEWEST_QUERIES} are needed. "
+            "Give --queries and --qrels."
         )
     return judgments
 

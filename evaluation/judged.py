@@ -63,7 +63,7 @@ class Judged:
         return replace(self, qrels=qrels, unit="threads", given=None)
 
     def folds(self) -> list[set[str]]:
-        """Queries that share a relevant thread share a fold, so no fold's answers are learned from another."""
+        """Queries that share a relevant thread share a fold, so none is learned from another."""
         threads = self.by_thread()
         groups: list[tuple[set[str], set[str]]] = []
         for query in self.queries:
@@ -94,8 +94,8 @@ def fitting_unit(index: Index, qrels: Qrels, asked: Unit | None, source: object)
     if len(unknown[unit]) == len(names):
         example = f", such as {min(names)!r}," if names else ""
         raise ThreadseekError(
-            f"{source}: none of its ids{example} matches a {kind if asked else 'thread or post'} in the archive. "
-            "Under --site NAME, ids read NAME:ID."
+            f"{source}: none of its ids{example} matches a {kind if asked else 'thread or post'} "
+            "in the archive. Under --site NAME, ids read NAME:ID."
         )
     if unknown[unit]:
         count, example = len(unknown[unit]), min(unknown[unit])

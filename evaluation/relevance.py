@@ -135,7 +135,7 @@ def evaluate(
     origin = (
         ""
         if task.qrels
-        else "Queries and judgments come from the archive's links; the asking threads were left out of the index."
+        else "Queries and judgments come from the archive's links; the asking threads were not indexed."
     )
     report.summary = " ".join(filter(None, [f"Ranking {judged.unit}.", report.summary, origin, *warnings]))
     return report
@@ -156,8 +156,8 @@ def train(settings: Settings, prepared: Prepared) -> Training:
     folds = judged.folds()
     if len(judged.queries) < FEWEST_TRAINING_QUERIES or len(folds) < FOLDS:
         raise ThreadseekError(
-            f"Too few judged queries to train on: there are {len(judged.queries)}, and {FEWEST_TRAINING_QUERIES} "
-            f"about at least {FOLDS} different threads are needed."
+            f"Too few judged queries to train on: there are {len(judged.queries)}, "
+            f"and {FEWEST_TRAINING_QUERIES} about at least {FOLDS} different threads are needed."
         )
     tuner = Tuner([judged, *prepared.others], load_search_model())
     current, tuned = (

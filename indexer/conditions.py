@@ -119,7 +119,7 @@ def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[B
 
 @inlined
 def _find_phrase(records: Records, thread: Any, terms: Ints, cursors: Ints, has: Bools, first: int) -> bool:
-    """Mark has[first + post] for the posts whose own words have the phrase. Returns whether the title does."""
+    """Whether the title has the phrase. Marks has[first + post] for the posts whose own words have it."""
     positions = records.positions
     for word in range(len(terms)):
         slot = find_term(records.terms, thread["first_term"], thread["terms"], terms[word])

@@ -15,6 +15,7 @@ from forum.words import stable_hash
 from indexer.documents import PostDocument, ThreadDocument
 from indexer.inversion import invert
 from indexer.links import ThreadLink
+from indexer.permalinks import find_links
 from indexer.records import ABSENT, POST, SECONDS_A_DAY, THREAD, UNDATED, Records, name_hash
 from qa.authors import REPLIED, AuthorRecords
 from qa.verdicts import NO_POST, STATE_NAMES, Verdicts
@@ -91,7 +92,12 @@ def make_records(
             "\n".join(getattr(link, part) for link in links) for part in ("context", "source_question")
         )
         headings += [thread.title, words, questions]
-    terms, term_ends, positions = invert(batch, tokenizer(batch.language).tokenize(headings), threads, posts)
+    linking = {link.source_post for link in outgoing}
+    found = find_links(batch) if linking else ()
+    permalinks = [link.span for link in found if link.slug and batch.posts[link.post].post_id in linking]
+    terms, term_ends, positions = invert(
+        batch, tokenizer(batch.language).tokenize(headings), permalinks, threads, posts
+    )
     return Records(
         threads, posts, terms, term_ends, positions, np.frombuffer(bytearray().join(encoded), np.uint8)
     )

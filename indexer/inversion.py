@@ -24,13 +24,20 @@ def word_roles(batch: Batch) -> Bytes:
 
 
 def invert(
-    batch: Batch, headings: Tokens, threads: NDArray[Any], posts: NDArray[Any]
+    batch: Batch,
+    headings: Tokens,
+    permalinks: list[tuple[int, int]],
+    threads: NDArray[Any],
+    posts: NDArray[Any],
 ) -> tuple[Ints, Int32s, Int32s]:
     """The terms, term ends and positions of the records. Fills in the tables' starts and lengths."""
     bodies = batch.bodies
     terms = np.concatenate((bodies.terms, headings.terms))
     pairs = np.concatenate((bodies.pairs, headings.pairs))
     roles = np.concatenate((word_roles(batch), np.full(len(headings.terms), OWN_WORD, np.uint8)))
+    # A permalink spells out another thread's title, which is as little the author's own as a quotation.
+    for first, end in bodies.starts.searchsorted(np.array(permalinks, np.int32).reshape(-1, 2)).tolist():
+        roles[first:end] = QUOTED_WORD
     heading_tokens = headings.text_tokens + len(bodies.terms)
     stream, places = _read_out(terms, pairs, roles, bodies.text_tokens, heading_tokens, threads, posts)
     return _group_by_term(stream, places, threads)

@@ -105,8 +105,8 @@ class LinkTable:
         database = self._database
         self._learn_hosts(archive, split_address(base_url + "/")[0])
         new_links = database.execute(
-            """SELECT links.rowid, source_thread, hosts.site, named_thread, named_post, thread, post FROM links
-            JOIN hosts USING (host) LEFT JOIN addresses USING (address) WHERE is_new
+            """SELECT links.rowid, source_thread, hosts.site, named_thread, named_post, thread, post
+            FROM links JOIN hosts USING (host) LEFT JOIN addresses USING (address) WHERE is_new
             ORDER BY links.rowid, hosts.site = links.site"""
         ).fetchall()
         targets = {}
@@ -152,8 +152,8 @@ class LinkTable:
         )
         guesses = []
         for site, host in database.execute(unknown).fetchall():
-            query = "SELECT DISTINCT named_thread, named_post, slug FROM links WHERE site = ? AND host = ? LIMIT ?"
-            sample = database.execute(query, [site, host, HOST_SAMPLE]).fetchall()
+            query = "SELECT DISTINCT named_thread, named_post, slug FROM links WHERE site = ? AND host = ?"
+            sample = database.execute(query, [site, host]).fetchmany(HOST_SAMPLE)
             targets = [(_named(archive, site, thread, post)[0], slug) for thread, post, slug in sample]
             titles = {found.thread_id: found.title for found in archive.threads({t for t, _ in targets if t})}
             resolved = [(titles[target], slug) for target, slug in targets if target in titles]

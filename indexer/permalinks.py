@@ -35,6 +35,7 @@ class Link:
     post: int  # in its batch
     host: str
     address: str
+    span: tuple[int, int]  # of the address, in the batch's text
     context: str  # the words around it
     # What the pattern says, with ids as the source has them:
     thread_id: str | None = None
@@ -80,7 +81,15 @@ def find_links(batch: Batch) -> Iterator[Link]:
             r"https?(://\S*|$)", " ", f"{before.removesuffix('https').removesuffix('http')} {after}"
         )
         yield Link(
-            post, host, address, context, found.get("thread"), found.get("post"), number, found.get("slug")
+            post,
+            host,
+            address,
+            match.span(),
+            context,
+            found.get("thread"),
+            found.get("post"),
+            number,
+            found.get("slug"),
         )
 
 

@@ -21,7 +21,7 @@ class Statistics:
         self.arrays = arrays
         self.threads, self.posts, self._postings, self._title_postings = arrays["totals"].tolist()
         self._frequencies = Counts(arrays["terms"], arrays["frequencies"])
-        self._title_frequencies = Counts(arrays["title_terms"], arrays["title_frequencies"])
+        self.title_frequencies = Counts(arrays["title_terms"], arrays["title_frequencies"])
         self.endings = Counts(arrays["endings"], arrays["ending_threads"])
 
     def frequencies(self, terms: Ints) -> Int32s:
@@ -36,7 +36,7 @@ class Statistics:
     def title_affinities(self, terms: Ints) -> Floats:
         """How much more often than the average word each term is in a title. Rare terms stay near 1."""
         usual = (self._title_postings + 1) / (self._postings + 1)
-        titled = self._title_frequencies.of(terms) / usual
+        titled = self.title_frequencies.of(terms) / usual
         affinities: Floats = (titled + AFFINITY_PRIOR_POSTS) / (
             self.frequencies(terms) + AFFINITY_PRIOR_POSTS
         )

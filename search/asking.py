@@ -1,4 +1,4 @@
-"""Answers from the whole forum: posts ranked by how well their thread matches and how likely they answer it."""
+"""Answers from the whole forum, by how well a post's thread matches and how likely the post answers it."""
 
 import msgspec
 import numpy as np
@@ -6,18 +6,18 @@ import numpy as np
 from forum.compiled import Floats
 from indexer.conditions import UNCONDITIONAL, Conditions
 from indexer.documents import PostDocument, ThreadDocument
-from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED
+from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
 from search import features
 from search.hits import Found, make_hits
 from search.ranking import Evidence
 from search.results import Answer, Answers, Excerpt
 from search.snapshot import Snapshot
-from search.snippets import find_matches, merged_spans, opening, own_text
+from search.snippets import CODE_KIND, highlights, opening, own_lines, own_text
 from search.terms import Words
 
 ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
 MOST_PATH_POSTS = 6
-POINTER_WORDS = 40  # a reply this short that links to another thread says nothing of its own
+BARE_LINK_WORDS, POINTER_WORDS = 15, 40
 GOOD_MATCH = (0.3, 0.44)  # the least match strength, at a hundred threads and at ten thousand
 SURE_MATCH = 0.8
 MOST_HOPS, MOST_POINTERS = 2, 50
@@ -69,7 +69,7 @@ def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = N
 
 
 def all_answers(snapshot: Snapshot, words: Words, depth: int) -> list[str]:
-    """The ids of replies, the likeliest answer first, with no threshold. A pointer is followed by its target."""
+    """Ids of replies, the likeliest answer first, with no threshold. A link's target precedes it."""
     evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1))
     replies = np.flatnonzero(evidence.of_posts[:, features.IS_FIRST] == 0)
     order = replies[np.argsort(-likelihoods(snapshot, evidence)[replies], kind="stable")[:depth]]
@@ -92,8 +92,8 @@ def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: fl
     posts = {post.post_id: post for post in thread.posts}
     post = posts[thread.answer_id or ""]
     (hit,) = make_hits([Found(thread, thread.posts.index(post), score)], words, snapshot.language)
-    hit.snippet = opening(own_text(post), ANSWER_CHARACTERS)  # an answer is read from its beginning
-    hit.highlights = merged_spans(find_matches([hit.snippet], words, snapshot.language)[0])
+    hit.snippet = opening(own_lines(post), ANSWER_CHARACTERS)  # an answer is read from its beginning
+    (hit.highlights,) = highlights([hit.snippet], words, snapshot.language)
     path: list[Excerpt] = []
     ancestor = posts.get(post.parent_id or "")
     while ancestor and ancestor.parent_id and len(path) < MOST_PATH_POSTS:
@@ -112,16 +112,20 @@ def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: fl
 
 
 def _followed(snapshot: Snapshot, thread: ThreadDocument) -> ThreadDocument:
+    """A bare link gives way to any answer. A few more words may be the fix: they need a solved thread."""
     for _ in range(MOST_HOPS):
         post = next(post for post in thread.posts if post.post_id == thread.answer_id)
-        if not post.linked_threads or len(own_text(post).split()) > POINTER_WORDS:
+        words = len(own_text(post).split())
+        if not post.linked_threads or words > POINTER_WORDS or CODE_KIND in post.line_kinds:
             break
         target = snapshot.thread(post.linked_threads[0])
         if target is None or target.answer_id is None:
+            break
+        if words > BARE_LINK_WORDS and target.state not in STATE_NAMES[PROBABLY_SOLVED:]:
             break
         thread = target
     return thread
 
 
 def _excerpt(post: PostDocument, characters: int) -> Excerpt:
-    return Excerpt(post_id=post.post_id, author=post.author, text=opening(own_text(post), characters))
+    return Excerpt(post_id=post.post_id, author=post.author, text=opening(own_lines(post), characters))

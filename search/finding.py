@@ -10,7 +10,7 @@ from forum.words import fold
 from indexer.conditions import Conditions
 from indexer.engine import Candidates, Matches
 from indexer.smoothing import UNITS_A_NAT
-from qa.verdicts import PROBABLY_SOLVED, STATE_NAMES
+from qa.verdicts import STATE_NAMES
 from search import features
 from search.asking import SURE_MATCH, answer_of, match_strengths
 from search.filters import conditions_of
@@ -220,16 +220,14 @@ def _explanation(
 
 
 def _card(snapshot: Snapshot, words: Words, evidence: Evidence, found: dict[int, Found]) -> Answer | None:
-    """The answer of a solved thread that plainly asks what the query asks."""
+    """A likely answer from a thread that plainly asks what the query asks."""
     if not words.weights:
         return None
-    strengths, states = match_strengths(evidence), evidence.threads.column("state")
-    for place, entry in found.items():
-        if (
-            place < CARD_AMONG
-            and strengths[place] >= SURE_MATCH
-            and states[place] >= PROBABLY_SOLVED
-            and entry.thread.answer_id
-        ):
-            return answer_of(snapshot, entry.thread, words, entry.score)
+    likely = evidence.of_threads[:, features.ANSWER_PROBABILITY] > 0.5
+    sure = (match_strengths(evidence) >= SURE_MATCH) & (
+        likely | (evidence.of_threads[:, features.IS_SOLVED] > 0)
+    )
+    for place in np.flatnonzero(sure[:CARD_AMONG]).tolist():
+        if place in found and found[place].thread.answer_id:
+            return answer_of(snapshot, found[place].thread, words, found[place].score)
     return None

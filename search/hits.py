@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from indexer.documents import ThreadDocument
 from search.results import Hit
-from search.snippets import SNIPPET_CHARACTERS, find_matches, merged_spans, own_text, passage
+from search.snippets import highlights, merged, own_lines, passages
 from search.terms import Words
 
 
@@ -20,11 +20,10 @@ class Found:
 
 def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
     posts = [entry.thread.posts[entry.post] for entry in found]
-    texts = [own_text(post) for post in posts]
-    matches = find_matches([*texts, *(entry.thread.title for entry in found)], words, language)
+    snippets = passages([own_lines(post) for post in posts], words, language)
+    marked = highlights([*snippets, *(entry.thread.title for entry in found)], words, language)
     hits = []
     for place, (entry, post) in enumerate(zip(found, posts, strict=True)):
-        snippet, highlights = passage(texts[place], matches[place], SNIPPET_CHARACTERS)
         hits.append(
             Hit(
                 thread_id=entry.thread.thread_id,
@@ -33,10 +32,10 @@ def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
                 author=post.author,
                 created_at=post.created_at,
                 url=post.url,
-                snippet=snippet,
+                snippet=snippets[place],
                 score=round(entry.score, 4),
-                highlights=highlights,
-                title_highlights=merged_spans(matches[len(found) + place]),
+                highlights=marked[place],
+                title_highlights=marked[len(found) + place],
                 forum=entry.thread.forum,
                 state=entry.thread.state,
                 posts=len(entry.thread.posts),
@@ -50,8 +49,8 @@ def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
 def missing_words(words: Words, held: int) -> list[str]:
     """The query's words that a thread lacks, given the bits of the terms it holds."""
     lacking = [
-        (*words.spans[term], term)
+        words.spans[term]
         for bit, term in enumerate(words.weights)
         if not held >> bit & 1 and term in words.spans
     ]
-    return [words.text[start:end] for start, end in merged_spans(sorted(lacking))]
+    return [words.text[start:end] for start, end in merged(sorted(lacking))]

@@ -53,7 +53,8 @@ def rerank(
     if given and not any(stable_hash(name) in rows for names in given.values() for name in names):
         kind = "thread" if unit == "threads" else "post"
         raise ThreadseekError(
-            f"None of the ids in the run to rerank is a {kind} id in this archive. Check --posts, --answers and --site."
+            f"None of the ids in the run to rerank is a {kind} id in this archive. "
+            "Check --posts, --answers and --site."
         )
     words = dict(_read(snapshot, {query: text for query, text in queries.items() if query in given}))
     for query, names in given.items():

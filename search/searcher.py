@@ -19,14 +19,13 @@ from search.finding import Request, facets_of, find
 from search.query import parse
 from search.results import Answers, OpenQuestion, OpenQuestions, Overview, Results, Span, ThreadSummary
 from search.snapshot import Snapshot, summarise
-from search.snippets import find_matches, merged_spans, opening, own_text
-from search.terms import Words
+from search.snippets import highlights, opening, own_text
+from search.terms import Words, read_words
 
 SORTS = ("relevance", "newest", "oldest")
 NO_TERMS = np.zeros(0, np.int64)
 RECENTLY_SOLVED = 8
 LIKELY_ANSWERS = 2
-COMPLETIONS = 4
 THREAD_QUERY_CHARACTERS = 1_000
 
 
@@ -92,12 +91,9 @@ class Searcher:
         typed = [prefix]
         if len(tokens.terms) and tokens.ends[-1] == len(prefix):
             start = int(tokens.starts[-1])
-            typed += [
-                prefix[:start] + word for word in snapshot.speller.completions(prefix[start:], COMPLETIONS)
-            ]
+            typed = [prefix[:start] + word for word in snapshot.speller.completions(prefix[start:])]
         found: dict[str, ThreadSummary] = {}
-        for text in dict.fromkeys(typed):
-            words = snapshot.words(text)
+        for words in {tuple(each.spans): each for each in read_words(typed, snapshot.index)}.values():
             if len(found) < limit and words.spans:
                 in_title = Conditions(in_title=tuple((term,) for term in words.spans))
                 threads = snapshot.index.top_threads(
@@ -144,7 +140,7 @@ class Searcher:
         _check_length(query, MAX_QUESTION_CHARACTERS, "query")
         snapshot = self.snapshot()
         words = snapshot.words(parse(query).words())
-        return [merged_spans(matches) for matches in find_matches(texts, words, snapshot.language)]
+        return highlights(texts, words, snapshot.language)
 
 
 def _question_of(snapshot: Snapshot, thread: ThreadDocument) -> Words:

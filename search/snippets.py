@@ -1,6 +1,7 @@
 """The passage of a post that matches a query. Only the author's own words are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -12,91 +13,107 @@ from search.results import Span
 from search.terms import Words
 
 SNIPPET_CHARACTERS = 260
-LEAD_CHARACTERS = 50  # shown before the first match
 SNAP_CHARACTERS = 20  # how far a cut may move to fall between words
 OWN_KIND, CODE_KIND = str(OWN), str(CODE)
+_IS_OWN = bytes(chr(byte) in (OWN_KIND, CODE_KIND) for byte in range(256))
 
 
 def own_text(post: PostDocument) -> str:
     """The post's own words on one line, without code fences."""
+    return " ".join(own_lines(post).split())
+
+
+def own_lines(post: PostDocument) -> str:
     if not post.line_kinds.strip(OWN_KIND):
-        return " ".join(post.body.split())
-    lines = zip(post.body.split("\n"), post.line_kinds, strict=True)
-    own = (line for line, kind in lines if kind == OWN_KIND or (kind == CODE_KIND and "```" not in line))
-    return " ".join(" ".join(own).split())
+        return post.body
+    lines: Iterable[str] = compress(post.body.split("\n"), post.line_kinds.encode().translate(_IS_OWN))
+    if CODE_KIND in post.line_kinds:
+        lines = (line for line in lines if not line.lstrip().startswith("```"))
+    return "\n".join(lines)
 
 
 def opening(text: str, characters: int = SNIPPET_CHARACTERS) -> str:
-    return _cut(text, 0, characters, [])[0]
+    return _cut(text, 0, _fitting(text, characters))
 
 
-def find_matches(texts: Sequence[str], words: Words, language: str) -> list[list[tuple[int, int, int]]]:
-    """For each text, the start, end and term of everything in it that the query asks for."""
-    tokens = tokenizer(language).tokenize(texts)
-    found = _matches(tokens.terms, tokens.pairs, tokens.starts, tokens.ends, words.weighted().terms)
-    bounds, origins = found[:, 0].searchsorted(tokens.text_starts).tolist(), tokens.text_starts.tolist()
-    rows = found.tolist()
-    return [
-        [(start - origin, end - origin, term) for start, end, term in rows[first:last]]
-        for first, last, origin in zip(bounds, bounds[1:], origins, strict=False)
-    ]
+def passages(texts: Sequence[str], words: Words, language: str) -> list[str]:
+    """Of each text, the stretch with the most distinct query words, the earliest if several tie."""
+    widths = [_fitting(text, SNIPPET_CHARACTERS) for text in texts]
+    starts = _best_starts(*_find(texts, words, language), np.array(widths, np.int64)).tolist()
+    return [_cut(*place) for place in zip(texts, starts, widths, strict=True)]
 
 
-def merged_spans(matches: Sequence[tuple[int, int, int]], shift: int = 0) -> list[Span]:
+def highlights(texts: Sequence[str], words: Words, language: str) -> list[list[Span]]:
+    """Where each text has what the query asks for."""
+    found, bounds = _find(texts, words, language)
+    rows, firsts = found[:, :2].tolist(), bounds.tolist()
+    return [merged(rows[first:last]) for first, last in pairwise(firsts)]
+
+
+def merged(ordered: Iterable[Sequence[int]]) -> list[Span]:
     spans: list[Span] = []
-    for start, end, _ in matches:
-        if spans and start + shift <= spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(end + shift, spans[-1][1]))
+    for start, end in ordered:
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
-            spans.append((start + shift, end + shift))
+            spans.append((start, end))
     return spans
 
 
-def passage(
-    text: str, matches: list[tuple[int, int, int]], characters: int = SNIPPET_CHARACTERS
-) -> tuple[str, list[Span]]:
-    """The stretch with the most distinct query words, the earliest if several tie, and its highlights."""
-    best_first, best_merit, last = 0, 0, 0
-    inside: dict[int, int] = {}
-    for first, (start, _, term) in enumerate(matches):
-        while last < len(matches) and (
-            last <= first or matches[last][1] <= start + characters - LEAD_CHARACTERS
-        ):
-            inside[matches[last][2]] = inside.get(matches[last][2], 0) + 1
-            last += 1
-        if len(inside) > best_merit:
-            best_first, best_merit = first, len(inside)
-        inside[term] -= 1
-        if not inside[term]:
-            del inside[term]
-    start = matches[best_first][0] - LEAD_CHARACTERS if matches else 0
+def _fitting(text: str, characters: int) -> int:
+    """Half as many of a script whose characters are twice as wide, and take three bytes."""
+    sample = text[:characters]
+    return characters // 2 if len(sample.encode(errors="replace")) > 2 * len(sample) else characters
+
+
+def _cut(text: str, start: int, characters: int) -> str:
+    """About this many characters from about `start`, on one line."""
     start = min(start, len(text) - characters)
-    return _cut(text, start if start > SNAP_CHARACTERS else 0, characters, matches)
+    start = text.find(" ", start, start + SNAP_CHARACTERS) + 1 or start if start > SNAP_CHARACTERS else 0
+    reach = start + 4 * characters  # runs of white space will shrink
+    shown = " ".join(text[start:reach].split())
+    if len(shown) > characters + SNAP_CHARACTERS or reach < len(text):
+        shown = shown[: max(shown.find(" ", characters, characters + SNAP_CHARACTERS), characters)] + "…"
+    return "…" + shown if start else shown
 
 
-def _cut(
-    text: str, start: int, characters: int, matches: list[tuple[int, int, int]]
-) -> tuple[str, list[Span]]:
-    if start:
-        start = text.find(" ", start, start + SNAP_CHARACTERS) + 1 or start
-    end = start + characters
-    if end + SNAP_CHARACTERS >= len(text):
-        end = len(text)
-    elif (space := text.find(" ", end, end + SNAP_CHARACTERS)) > 0:
-        end = space
-    before, after = "…" * (start > 0), "…" * (end < len(text))
-    shown = [match for match in matches if start <= match[0] and match[1] <= end]
-    return before + text[start:end] + after, merged_spans(shown, len(before) - start)
+def _find(texts: Sequence[str], words: Words, language: str) -> tuple[Ints, Ints]:
+    tokens = tokenizer(language).tokenize(texts)
+    spans = tokens.starts, tokens.ends, tokens.text_starts, tokens.text_tokens
+    return _matches(tokens.terms, tokens.pairs, *spans, words.weighted().terms)
 
 
 @compiled
-def _matches(terms: Ints, pairs: Ints, starts: Int32s, ends: Int32s, wanted: Ints) -> Ints:
-    found = np.empty((2 * len(terms), 3), np.int64)
+def _matches(
+    terms: Ints, pairs: Ints, starts: Int32s, ends: Int32s, origins: Ints, text_tokens: Ints, wanted: Ints
+) -> tuple[Ints, Ints]:
+    """Each match's span in its text and its place in `wanted`; and where each text's matches begin."""
+    found, bounds = np.empty((2 * len(terms), 3), np.int64), np.zeros(len(origins), np.int64)
     size = 0
-    for token in range(len(terms)):
-        for term in wanted:
-            if term == terms[token] or term == pairs[token]:
-                last = token if term == terms[token] else token + 1
-                found[size, 0], found[size, 1], found[size, 2] = starts[token], ends[last], term
-                size += 1
-    return found[:size]
+    for text in range(len(origins) - 1):
+        for token in range(text_tokens[text], text_tokens[text + 1]):
+            for place in range(len(wanted)):
+                if wanted[place] == terms[token] or wanted[place] == pairs[token]:
+                    last = token if wanted[place] == terms[token] else token + 1
+                    found[size, 0], found[size, 1] = starts[token] - origins[text], ends[last] - origins[text]
+                    found[size, 2] = place
+                    size += 1
+        bounds[text + 1] = size
+    return found[:size], bounds
+
+
+@compiled
+def _best_starts(found: Ints, bounds: Ints, widths: Ints) -> Ints:
+    starts = np.zeros(len(widths), np.int64)
+    for text in range(len(widths)):
+        lead, most = widths[text] // 5, 0  # the lead is shown before the first match
+        for first in range(bounds[text], bounds[text + 1]):
+            seen = distinct = 0
+            for match in range(first, bounds[text + 1]):
+                if found[match, 1] > found[first, 0] + widths[text] - lead:
+                    break
+                distinct += not seen >> int(found[match, 2]) & 1
+                seen |= 1 << int(found[match, 2])
+            if distinct > most:
+                most, starts[text] = distinct, found[first, 0] - lead
+    return starts

@@ -18,7 +18,7 @@ TWO_SLIPS_FROM = 7  # letters
 RARE_POSTS = 10  # a word in more posts than this is taken as meant
 RARER_BY = 30  # a word that the forum has is respelt only as one that is this much more common
 MOST_WORDS = 12
-CHOICES = 5
+CHOICES, COMPLETIONS = 5, 30
 
 
 class Speller:
@@ -47,11 +47,11 @@ class Speller:
             for clause in query.clauses
         )
 
-    def completions(self, prefix: str, limit: int) -> list[str]:
+    def completions(self, prefix: str) -> list[str]:
+        """The prefix and the words of titles that it begins, the most used first."""
         folded = fold(prefix)
-        return list(
-            islice((word for word in self._by_initial.get(folded[:1], ()) if word.startswith(folded)), limit)
-        )
+        longer = (word for word in self._title_words.get(folded[:1], ()) if word.startswith(folded))
+        return list(dict.fromkeys([*islice(longer, COMPLETIONS), folded]))
 
     def _corrected(self, text: str, corrections: dict[str, str]) -> str:
         tokens = self._tokenizer.tokenize([text])
@@ -84,8 +84,15 @@ class Speller:
         return self._index.count(np.array(self._tokenizer.terms(word), np.int64), UNCONDITIONAL).total
 
     @cached_property
-    def _by_initial(self) -> dict[str, list[str]]:
+    def _title_words(self) -> dict[str, list[str]]:
+        """By initial."""
+        statistics = self._index.statistics
+        tokens = self._tokenizer.tokenize(statistics.spellings)
+        terms = tokens.terms[tokens.text_tokens[:-1]]
+        titles = statistics.title_frequencies.of(terms)
+        titled = np.flatnonzero(titles)
         groups: dict[str, list[str]] = {}
-        for word in self._index.statistics.spellings:
+        for place in titled[np.argsort(-titles[titled], kind="stable")].tolist():
+            word = statistics.spellings[place]
             groups.setdefault(word[0], []).append(word)
         return groups

@@ -13,7 +13,7 @@ from indexer.statistics import Statistics
 
 SHORT_TEXT = 16  # up to this many words, each weighs as often as it is used
 MOST_TERMS = 40
-TOTAL_WEIGHT = 180  # of a long text's terms; rounding and the prior must fit in MAX_QUERY_WEIGHT too
+MEAN_WEIGHT = 4.5  # of a long text's terms, so that with rounding and the prior they fit MAX_QUERY_WEIGHT
 OPENING_TERMS = 6
 
 
@@ -76,5 +76,5 @@ def _most_telling(words: Words, statistics: Statistics) -> dict[int, int]:
     # A term that the forum has hardly seen is more often a stray number than the subject.
     merits = importance * np.log1p(statistics.posts / frequencies) * np.where(frequencies == 1, 0.3, 1)
     kept = np.sort(np.argsort(-merits, kind="stable")[:MOST_TERMS])
-    weights = np.maximum(np.rint(importance[kept] * TOTAL_WEIGHT / importance[kept].sum()), 1)
+    weights = np.maximum(np.rint(importance[kept] * MEAN_WEIGHT / importance[kept].mean()), 1)
     return dict(zip(terms[kept].tolist(), weights.astype(int).tolist(), strict=True))

@@ -101,7 +101,8 @@ def tenfold(bench: Bench) -> str:
         bench.imports["tenfold"],
     )
     peaks = f"{ten.peak_bytes / 2**30:.2f} GiB of peak memory against {once.peak_bytes / 2**30:.2f}"
-    return f"{table}\n\nThat is {ten.seconds / once.seconds:.1f} times the large corpus's import time, with {peaks}."
+    ratio = ten.seconds / once.seconds
+    return f"{table}\n\nThat is {ratio:.1f} times the large corpus's import time, with {peaks}."
 
 
 def server(bench: Bench) -> str:
@@ -112,11 +113,11 @@ def server(bench: Bench) -> str:
     with (
         running("elasticsearch", heap="2g", quick=False) as nodes,
         imported(bench.corpus("large"), nodes) as settings,
+        server_peer.plain_index(settings, read_posts(bench.corpus("large"))) as plain,
     ):
-        with server_peer.plain_index(settings, read_posts(bench.corpus("large"))) as plain:
-            requests = [(urlsplit(plain.search_url).path, plain.snippet_request(text)) for text in texts]
-            their_rate = serving.requests_a_second(nodes[0].url, requests, bench.folder, warm_ups=3)
-            medians = server_peer.median_milliseconds(settings, plain, texts[:300])
+        requests = [(urlsplit(plain.search_url).path, plain.snippet_request(text)) for text in texts]
+        their_rate = serving.requests_a_second(nodes[0].url, requests, bench.folder, warm_ups=3)
+        medians = server_peer.median_milliseconds(settings, plain, texts[:300])
     rates = [
         ["`/api/search`, embedded engine", f"{our_rate:,.0f}", f"{our_rate / their_rate:.2f}"],
         ["Elasticsearch: `match`, `collapse`, `highlight`", f"{their_rate:,.0f}", "1"],

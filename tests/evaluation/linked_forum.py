@@ -1,4 +1,4 @@
-"""A made-up forum whose questions are answered with links, and that rewards another ranker than the shipped one."""
+"""A made-up forum whose questions are answered with links, and that training can improve on."""
 
 from tests.search.forums import thread
 

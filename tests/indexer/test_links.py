@@ -18,8 +18,9 @@ def linked(searcher, name):
 @pytest.mark.parametrize(
     "path",
     ["t/any-slug/7/2?u=bob", "t/7", "viewtopic.php?f=2&t=7", "viewtopic.php?p=70#p70", "showthread.php?tid=7",
-     "showthread.php?7-Some-title", "index.php?topic=7.0", "index.php?topic=7.msg70#msg70", "threads/a-b.7/post-70",
-     "posts/70/", "questions/7/a-b", "a/70", "r/pots/comments/7/a_b/", "test/read.cgi/pots/7/2"],
+     "showthread.php?7-Some-title", "index.php?topic=7.0", "index.php?topic=7.msg70#msg70",
+     "threads/a-b.7/post-70", "posts/70/", "questions/7/a-b", "a/70", "r/pots/comments/7/a_b/",
+     "test/read.cgi/pots/7/2"],
 )  # fmt: skip
 def test_each_platforms_permalinks_resolve_on_the_given_host(tmp_path, path):
     settings = Settings(

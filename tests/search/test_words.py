@@ -104,6 +104,7 @@ def test_finds_exactly(searcher, query, expected):
         ("settings.ini", "dotted", None),
         ("err-4711", "dotted", None),
         ("flywheel", "honest", "stuffed"),
+        ("flywheel " * 99, "honest", "stuffed"),
         (PASTED, "pasted", None),
         ("/usr/bin/ld: cannot find -lgfortran", "linker", None),
         ("cannot find -lgfortran", "linker", None),

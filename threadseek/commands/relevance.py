@@ -87,7 +87,7 @@ def evaluate_search(
 ) -> None:
     """Compare rankers and TREC runs. The default ranker is always among them.
 
-    With no queries and judgments, a question that a member answered with a link to an older thread is a query.
+    With no queries and judgments, a question that was answered with a link to an older thread is a query.
     """
     from evaluation import relevance
     from evaluation.measures import measure_name
@@ -124,7 +124,7 @@ def train_search(as_json: bool, **options: Any) -> None:
         return
     gain = training.tuned_map - training.current_map
     click.echo(
-        f"MAP on {training.queries} queries: {training.current_map:.4f} now, {training.tuned_map:.4f} tuned and "
-        f"held out in 5 folds (gain {gain:+.4f}, p = {training.p_value:.3f})."
+        f"MAP on {training.queries} queries: {training.current_map:.4f} now, "
+        f"{training.tuned_map:.4f} tuned and held out in 5 folds (gain {gain:+.4f}, p = {training.p_value:.3f})."
     )
     click.echo("Kept the tuned model." if training.kept else "No held-out gain, so the current model stays.")

@@ -136,7 +136,7 @@ def run(queries: Path, posts: bool, answers: bool, ranker: str, depth: int, give
 
 
 def _free_text(words: tuple[str, ...]) -> str:
-    """A mistyped option must not be searched for. Text that begins with -- goes inside quotes with the rest."""
+    """A mistyped option must not be searched for. Inside one quoted argument, --words are text."""
     for word in words[1:] if len(words) > 1 else ():
         if word.startswith("--") and " " not in word:
             raise click.NoSuchOption(word)
