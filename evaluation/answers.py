@@ -50,7 +50,7 @@ class Judgments:
 
     @classmethod
     def of(cls, threads: Sequence[Thread], qrels: Qrels | None, level: int | None = None) -> "Judgments":
-        """Without qrels the accepted marks judge. Qrels that list only answers leave every reply a candidate."""
+        """Without qrels the marks judge. Qrels that list only answers leave every reply a candidate."""
         replies = {thread.thread_id: thread.posts[1:] for thread in threads}
         if qrels is None:
             qrels = {
@@ -127,7 +127,7 @@ class Trial:
         )
 
     def calibration(self, top_only: bool) -> tuple[list[float], list[bool]]:
-        """The model's probabilities for the candidates, or for each thread's likeliest, and which are right."""
+        """The probabilities of the candidates, or of each thread's likeliest, and which are right."""
         keys = [[(thread, post) for post in judged] for thread, judged in self.judgments.qrels.items()]
         if top_only:
             keys = [[max(candidates, key=self.probabilities.__getitem__)] for candidates in keys]
@@ -153,7 +153,7 @@ def report_on(trial: Trial, methods: Sequence[str], baseline: str) -> Report:
     """The last of `methods` is the one whose worst cases are shown."""
     judgments, system = trial.judgments, methods[-1]
     candidates = sum(map(len, judgments.qrels.values()))
-    summary = f"{candidates:,} candidates in {len(trial.threads):,} threads with two or more, accepted marks hidden."
+    summary = f"{candidates:,} candidates in {len(trial.threads):,} threads, with the accepted marks hidden."
     if judgments.level > 1:
         summary += f" An answer has grade {judgments.level} or more."
     report = Report("answers", "Answers in a thread", summary)

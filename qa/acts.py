@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.special import softmax
 
-from forum.compiled import Bools, Float32s, Ints
+from forum.compiled import Bools, Float32s
+from qa.authors import ASKED, JOINED
 from qa.evidence import Evidence
 from qa.prose import QUESTIONS
 from qa.roles import Roles
+from qa.verdicts import NO_POST
 
 ACT_NAMES = (
     "asks", "announces",
@@ -28,11 +30,14 @@ UNLABELLED_CUES = (
     "earns_closing",
     "self_closing",
     "by_regular",
+    "root_draws_thanks",
+    "asker_draws_thanks",
 )
 # and these from accepted marks, graded replies and labelled acts.
 LABELLED_CUES = ("accepted", "own_accepted", "after_accepted", "good", *ACT_NAMES)
 CUE_NAMES = UNLABELLED_CUES + LABELLED_CUES
-TITLE_CUES = [CUE_NAMES.index(name) for name in ("announces", "by_regular", "opening")]
+TITLE_CUES = [CUE_NAMES.index(name) for name in ("announces", "by_regular", "opening", "root_draws_thanks")]
+RESPONSE_CUES = [CUE_NAMES.index(name) for name in ("closing", "remarks", "answers")]
 
 
 def role_members(roles: Roles) -> tuple[Bools, Bools, Bools]:
@@ -40,28 +45,35 @@ def role_members(roles: Roles) -> tuple[Bools, Bools, Bools]:
 
 
 def act_inputs(evidence: Evidence, cues: Float32s, title_cues: Float32s) -> Float32s:
-    roles = evidence.roles
-    last = np.append(~roles.is_reply[1:], True)
-    questions = evidence.prose.shapes[:, QUESTIONS] > 0
-    title_asks = evidence.titles.shapes[:, QUESTIONS] > 0
-    threads: Ints = roles.threads
-    about_root = np.column_stack((title_cues[:, TITLE_CUES], title_asks))[threads] * ~roles.is_reply[:, None]
-    return np.column_stack(
-        (
-            np.column_stack((cues, about_root[:, :-1])) * evidence.legible[:, None],
-            about_root[:, -1],
-            np.log1p(evidence.prose.shapes),
-            questions,
-            last,
-            roles.next_of(roles.by_asker) < 0,
-            roles.is_reply & ~np.roll(roles.by_asker, 1),
-            np.ones(len(last)),
-        )
-    ).astype(np.float32)
+    """[posts, inputs] the post's cues and shape, a little of its context, and last the constant 1."""
+    roles, shapes = evidence.roles, evidence.prose.shapes
+    is_root, others = ~roles.is_reply, ~roles.by_asker
+    responses = roles.next_of(others)
+    audience = roles.each_thread(np.add, cues[:, RESPONSE_CUES] * others[:, None])
+    audience /= roles.each_thread(np.add, others.astype(np.float32))[:, None] + 1
+    worded = (
+        cues,
+        cues[:, RESPONSE_CUES][responses] * (roles.by_asker & (responses != NO_POST))[:, None],
+        np.column_stack((audience, title_cues[:, TITLE_CUES][roles.threads])) * is_root[:, None],
+    )
+    asked, joined = np.maximum(evidence.records.T[[ASKED, JOINED]], 0)
+    wordless = (
+        np.log1p(shapes),
+        shapes[:, QUESTIONS] > 0,
+        is_root & (evidence.titles.shapes[roles.threads, QUESTIONS] > 0),
+        is_root * joined / (joined + asked + 5),
+        roles.next_of(roles.is_reply) == NO_POST,
+        roles.next_of(roles.by_asker) == NO_POST,
+        roles.is_reply & np.roll(others, 1),
+        np.ones(len(cues)),
+    )
+    return np.column_stack((np.column_stack(worded) * evidence.legible[:, None], *wordless)).astype(
+        np.float32
+    )
 
 
 def recognise_acts(evidence: Evidence, inputs: Float32s, weights: Float32s) -> Float32s:
-    """[posts, acts + SECONDS] probabilities. `weights` is [2, inputs, acts]: illegible threads, and legible."""
+    """[posts, acts and SECONDS] probabilities. `weights` is [illegible or legible, inputs, acts]."""
     # Not a matrix product, whose rounding would depend on the batch's other threads.
     logits = np.einsum("pi,lia->lpa", inputs, weights)
     logits = np.where(evidence.legible[:, None], logits[1], logits[0])

@@ -8,7 +8,7 @@ from forum.words import COMMON_BIT
 from qa.roles import Roles
 
 
-def structure_scores(roles: Roles, parents: Int32s) -> Floats:
+def structure_scores(roles: Roles, parents: Ints | Int32s) -> Floats:
     """Equation 10: a post's number of children if the thread's starter replied to it, else zero."""
     children = np.bincount(parents[roles.is_reply], minlength=len(parents))
     from_asker = np.bincount(parents[roles.is_reply & roles.by_asker], minlength=len(parents))

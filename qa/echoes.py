@@ -1,4 +1,4 @@
-"""How a post's words recur in its thread: an answer takes up the question, and brings words that others take up."""
+"""How a post's words recur: an answer takes up the question's words, and brings some that others take up."""
 
 import numpy as np
 

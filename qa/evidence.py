@@ -1,5 +1,6 @@
 """All that can be read off a batch before any weight is applied."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,12 @@ from qa.roles import Roles
 from recon.pairs.relevance import PairRelevance
 from recon.trees import Trees
 
-# English and Japanese threads lie near 0.6. The margin gives a thread of a few words the benefit of the doubt.
+# The margin gives a thread of a few words the benefit of the doubt.
 MIN_IDIOM_SHARE, IDIOM_MARGIN = 0.15, 2
+# Where a forum has no mark for it, askers edit their title.
+SOLVED_TAG = re.compile(
+    r"(?i)(?:^|[\[(【])(?:(?:re)?solved|gelöst|résolu|resuelto|risolto|解決済?み?)[\])】:]"
+)
 MIN_AUTHORS_FOR_RECORDS = 50  # in a smaller forum everybody looks like a newcomer
 
 
@@ -29,6 +34,7 @@ class Evidence:
     reading: Reading
     titles: Prose
     title_rows: PhraseRows
+    tagged_solved: Bools  # [threads] by the title; it counts towards the state, but is no feature
     legible: Bools  # [posts] whether the thread is in a language that the phrasebook knows
     addressees: tuple[Ints, Ints]
     times: Floats
@@ -54,6 +60,7 @@ class Evidence:
             reading=reading,
             titles=titles,
             title_rows=book.read(titles).rows,
+            tagged_solved=np.array([bool(SOLVED_TAG.search(thread.title)) for thread in batch.threads], bool),
             legible=idioms >= MIN_IDIOM_SHARE * roles.each_thread(np.add, np.diff(prose.text_terms) - 2),
             addressees=addressees(batch, roles, prose),
             times=batch.times,

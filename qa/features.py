@@ -117,7 +117,7 @@ def _position(evidence: Evidence) -> Features:
         "to_asker": roles.by_asker[parents],
         "to_self": roles.voices[parents] == roles.voices,
         "after_self": np.roll(roles.voices, 1) == roles.voices,
-        "before_self": np.roll(roles.voices, -1) == roles.voices,
+        "before_self": np.append(roles.voices[1:], NO_POST) == roles.voices,
         "delay": _log_minutes(evidence.times - evidence.times[roles.roots]),
         "pause": _log_minutes(np.diff(evidence.times, prepend=np.nan) * roles.is_reply),
     }

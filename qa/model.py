@@ -28,7 +28,7 @@ class AnswerModel:
     scorer: Scorer
     show_threshold: float  # on the gate's probability
     solved_threshold: float  # on the probability that the asker is satisfied
-    pairs: PairRelevance  # its own, so that the features cannot drift from those it was fitted to
+    pairs: PairRelevance
     adaptation: Adaptation | None = None
 
     @classmethod
@@ -42,7 +42,7 @@ class AnswerModel:
             Scorer.from_arrays(arrays),
             show_threshold,
             solved_threshold,
-            PairRelevance.from_arrays(arrays),
+            PairRelevance.load(),
         )
 
     def to_arrays(self) -> Arrays:
@@ -55,7 +55,6 @@ class AnswerModel:
             "thresholds": np.array([self.show_threshold, self.solved_threshold]),
             **self.book.to_arrays(),
             **self.scorer.to_arrays(),
-            **self.pairs.to_arrays(),
         }
 
 

@@ -81,7 +81,7 @@ def _spell(terms: Ints, text_terms: Ints, slots: Ints, columns: Int32s) -> Ints:
 def _match(
     terms: Ints, text_terms: Ints, slots: Ints, columns: Int32s
 ) -> tuple[Int32s, Int32s, Int32s, Int32s]:
-    """Each text's distinct phrases as columns, where each text's begin, each term's column, and the idioms."""
+    """Each text's distinct phrases as columns, where they begin, each term's column, and the idioms."""
     keys = _spell(terms, text_terms, slots, columns)
     found = np.empty(3 * len(terms), np.int32)
     text_found = np.zeros(len(text_terms), np.int32)

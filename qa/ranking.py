@@ -20,7 +20,7 @@ from recon.trees import Trees
 
 __all__ = ["METHODS", "pronounce", "rank_answers", "ranked_ids", "scores_by"]
 
-ASKING = 0.35  # hiding a question's answer costs more than showing an answer under an announcement
+ASKING = 0.5
 SECONDING = 0.6  # a third person's "thanks" is less often about the question than the asker's is
 RELAPSE = 0.4  # an asker who comes back with more has the same problem again, or else a new one
 
@@ -39,16 +39,19 @@ def pronounce(appraisal: Appraisal, model: AnswerModel, accepted: Bools, method:
     roots, accepted = np.flatnonzero(~roles.is_reply), accepted & roles.is_reply
     ranks = roles.ranks(accepted, scores_by(appraisal, method))
     eligible = accepted | (appraisal.attempts >= model.show_threshold)
-    confirmations = _confirmations(appraisal, eligible, model.solved_threshold)
+    # In a language it cannot read, the model takes any short last word for satisfaction.
+    confirmable = eligible & appraisal.evidence.legible
+    confirmations = _confirmations(appraisal, confirmable, model.solved_threshold)
+    settled = _resolution(appraisal, confirmable, confirmations)[roots] >= model.solved_threshold
     shown = roles.best_of(roles.roots, -ranks, eligible)[roots]
 
-    asking = appraisal.features["question.asks"]
+    asking = np.maximum(appraisal.features["question.asks"], appraisal.evidence.tagged_solved[roles.threads])
     states = np.select(
         [
             of_post(accepted, shown) > 0,
             asking[roots] < ASKING,
             shown == NO_POST,
-            _resolution(appraisal, eligible, confirmations)[roots] >= model.solved_threshold,
+            settled | appraisal.evidence.tagged_solved,
         ],
         [SOLVED, DISCUSSION, UNANSWERED, PROBABLY_SOLVED],
         ANSWERED,

@@ -6,7 +6,7 @@ from forum.compiled import Bools, Ints
 from qa.appraisal import Appraisal
 from qa.verdicts import NO_POST
 
-LIKELY = 0.5
+LIKELY, SURE = 0.5, 0.7
 REGULAR_THREADS = 20
 
 
@@ -22,13 +22,15 @@ def explain(appraisal: Appraisal, accepted: Bools, eligible: Bools, confirmation
         "The asker seems to confirm that it worked": confirmed & roles.by_asker[confirmations],
         "Another member seems to confirm that it works": confirmed,
         "The asker reports how they solved it": eligible & roles.by_asker,
-        "The asker thanked its author": eligible & (grateful > LIKELY),
+        "The asker thanked its author": eligible & (grateful > SURE) & features["legible"],
         "It suggests an answer, and the asker had more to ask": eligible
         & (features["reaction.follows_up"] > LIKELY),
-        "It suggests an answer": eligible,
+        "It suggests an answer": eligible | (features["answers"] > LIKELY),
         "It asks for more details": features["asks_back"] > LIKELY,
-        "It reports the same problem or asks another question": features["me_too"] > LIKELY,
-        "It is the asker's thanks": features["thanks"] + features["confirms"] > LIKELY,
+        "It reports the same problem or asks another question": (features["me_too"] > LIKELY)
+        & features["legible"],
+        "It is the asker's thanks": (features["thanks"] + features["confirms"] > LIKELY)
+        & features["legible"],
         "It is the asker's follow-up": roles.by_asker,
         "It does not read as an answer": roles.is_reply,
     }

@@ -10,6 +10,7 @@ from forum.storage import Arrays
 from qa.roles import Values
 from recon.boosting import BoostedTrees
 
+RIVALRY_SHARE = 0.6  # rivalry picks one solution better; merit tells useful replies from chatter better
 CERTAINTY = 1e-3  # no probability is taken as nearer than this to 0 or 1
 
 
@@ -39,10 +40,17 @@ class Scorer:
         }
 
     def views(self, rows: Float32s, groups: Ints) -> Floats:
-        """[replies, 3]. A thread's replies are consecutive, and share a number in `groups`."""
+        """[replies, 3] the log of the reply's share of its thread, the thread's log odds in all, and 1.
+
+        A thread's replies are consecutive, and have the same number in `groups`.
+        """
         rivalry = self.rivalry_trees.score(rows) + weigh(rows, self.rivalry_weights)
-        shares = rivalry - log_total(rivalry, groups)
-        return np.column_stack((shares, self.merit_trees.score(rows), np.ones(len(rows))))
+        merit = self.merit_trees.score(rows)
+        total = log_total(merit, groups)
+        shares = RIVALRY_SHARE * (rivalry - log_total(rivalry, groups)) + (1 - RIVALRY_SHARE) * (
+            merit - total
+        )
+        return np.column_stack((shares, total, np.ones(len(rows))))
 
     def log_odds(self, rows: Float32s, groups: Ints) -> Floats:
         return weigh(self.views(rows, groups), self.blend)
@@ -63,5 +71,5 @@ def log_total(scores: Values, groups: Ints) -> Floats:
     begins = np.diff(groups, prepend=-1) != 0
     starts, members = np.flatnonzero(begins), np.cumsum(begins) - 1
     highest = np.maximum.reduceat(scores, starts)
-    totals: Floats = highest + np.log(np.add.reduceat(np.exp(scores - highest[members]), starts))
-    return totals[members]
+    totals: Floats = (highest + np.log(np.add.reduceat(np.exp(scores - highest[members]), starts)))[members]
+    return totals

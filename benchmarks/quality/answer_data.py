@@ -1,9 +1,12 @@
 """The labelled forums that the shipped answer model is trained and measured on."""
 
 import csv
+import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
@@ -11,8 +14,10 @@ from evaluation.trec import read_qrels
 from forum.batch import Batch, analyse, batches
 from forum.compiled import Float32s
 from forum.importers.post_file import read_posts
+from forum.post import Post
 from forum.thread import UNKNOWN, Thread, group_threads
 from forum.words import stable_hash
+from qa.acts import ACT_NAMES
 from qa.authors import AuthorRecords
 from qa.learning.cues import fit_unlabelled_cues
 from qa.learning.fitting import fit_model
@@ -20,8 +25,8 @@ from qa.learning.lessons import UNLABELLED, Lessons
 from qa.learning.vocabulary import collect_phrases
 from qa.model import AnswerModel
 from qa.phrases import Phrasebook
+from qa.roles import Roles
 from recon.model import load_reply_model
-from recon.pairs.relevance import PairRelevance
 from recon.reconstruct import reconstruct
 
 SUPPORT_FORUMS = ("urho3d", "scn", "redash", "payload-discussions")
@@ -33,6 +38,7 @@ SEMEVAL_GOOD = 2
 # Model-labelled. A letter for each post in thread order, as in qa.acts.ACT_NAMES; a dot for no label.
 ACTS_FILE = Path(__file__).with_name("answer_acts.tsv")
 ACT_LETTERS = "QDakmoctfs"
+EXAMPLES_FILE = Path(__file__).with_name("answer_examples.toml")
 
 # How many posts of which unlabelled forums teach the phrases. Each group is one community.
 PHRASE_SOURCES: tuple[dict[str, int], ...] = (
@@ -52,7 +58,6 @@ LONGEST_SAMPLED_THREAD = 40
 class Curriculum:
     book: Phrasebook
     unlabelled_cues: Float32s
-    pairs: PairRelevance
     lessons: dict[str, Lessons]
 
     @classmethod
@@ -61,7 +66,7 @@ class Curriculum:
             JAPANESE: 30_000
         }
         labelled = dict.fromkeys([*SUPPORT_FORUMS, *STACK_EXCHANGE, *SEMEVAL_TRAINING, *act_labels()])
-        samples, lessons = {}, {}
+        samples, lessons = {}, {"made-up": made_up_lessons()}
         for forum in labelled | sizes:
             threads = read_forum(data, forum)
             if forum in sizes:
@@ -71,11 +76,11 @@ class Curriculum:
         communities = [[batch for forum in group for batch in samples[forum]] for group in PHRASE_SOURCES]
         book = collect_phrases(communities, samples[JAPANESE])
         cues = fit_unlabelled_cues(book, [samples[forum] for forum in CUE_SOURCES])
-        return cls(book, cues, PairRelevance.fit(samples["slicer"]), lessons)
+        return cls(book, cues, lessons)
 
     def fit(self, without: Collection[str] = ()) -> AnswerModel:
         lessons = [lesson for forum, lesson in self.lessons.items() if forum not in without]
-        return fit_model(lessons, self.book, self.unlabelled_cues, self.pairs)
+        return fit_model(lessons, self.book, self.unlabelled_cues)
 
 
 def posts_file(data: Path, forum: str) -> Path:
@@ -113,21 +118,52 @@ def read_lessons(data: Path, forum: str, threads: Sequence[Thread]) -> Lessons:
     qrels_file = posts_file(data, forum).with_name("answers.qrels")
     qrels = read_qrels(qrels_file) if qrels_file.is_file() else {}
     letters = act_labels().get(forum, {})
-    batch = analyse(
-        [thread for thread in threads if thread.thread_id in qrels or thread.thread_id in letters]
-    )
-    grades = np.array([qrels.get(post.thread_id, {}).get(post.post_id, UNLABELLED) for post in batch.posts])
-    unlabelled = np.full(len(grades), UNLABELLED)
-    graded = forum in (*SEMEVAL_TRAINING, SEMEVAL_TEST)
+    labelled = [thread for thread in threads if thread.thread_id in qrels or thread.thread_id in letters]
+    lessons = _lessons(labelled, letters, AuthorRecords.of_threads(threads))
+    posts = lessons.batch.posts
+    grades = np.array([qrels.get(post.thread_id, {}).get(post.post_id, UNLABELLED) for post in posts])
+    if forum in (*SEMEVAL_TRAINING, SEMEVAL_TEST):
+        return replace(lessons, good=np.where(grades == UNLABELLED, UNLABELLED, grades >= SEMEVAL_GOOD))
+    # Stack Exchange's comments are not listed, and are not the solution either.
+    rivals = Roles.of(lessons.batch).is_reply & np.array([post.thread_id in qrels for post in posts])
+    return replace(lessons, accepted=np.where(rivals, np.maximum(grades, 0), UNLABELLED))
+
+
+def made_up_lessons() -> Lessons:
+    """Deal the made-up posts into threads: a question, another member's reply, and often the asker's."""
+    examples: dict[str, list[str]] = tomllib.loads(EXAMPLES_FILE.read_text("utf-8"))
+    pool = {
+        letter: [(letter, text) for text in examples[name]]
+        for letter, name in zip(ACT_LETTERS, ACT_NAMES, strict=True)
+    }
+    random = Random(0)
+    reactions = pool["c"] + pool["t"] + pool["f"]
+    unhelpful = pool["k"] + pool["m"] + pool["o"]
+    dealt = [[root] for root in pool["Q"] + pool["D"]]
+    questions = ((".", text) for _, text in cycle(pool["Q"]))
+    dealt += [[next(questions), reply] for reply in pool["a"] + unhelpful + pool["s"]]
+    # A reply that is dealt again is left unlabelled, or it would be both learned from and held out.
+    dealt += [[next(questions), (".", random.choice(pool["a"])[1]), reaction] for reaction in reactions]
+    threads, letters = [], {}
+    for number, members in enumerate(dealt):
+        title, question = members[0][1].split("|")
+        posts = [Post(str(number), "0", question, title=title, author_id="asker")]
+        for place, (letter, text) in enumerate(members[1:], 1):
+            posts.append(
+                Post(str(number), str(place), text, author_id="asker" if letter in "ctfs" else "other")
+            )
+        threads.append(Thread.from_posts(posts))
+        letters[str(number)] = "".join(letter for letter, _ in members)
+    return _lessons(threads, letters, AuthorRecords.merge([]))
+
+
+def _lessons(threads: Sequence[Thread], letters: Mapping[str, str], authors: AuthorRecords) -> Lessons:
+    batch = analyse(threads)
     flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, UNKNOWN))
+    trees, flat_trees = (reconstruct(version, load_reply_model()) for version in (batch, flat))
+    unlabelled = np.full(len(batch.posts), UNLABELLED)
     return Lessons(
-        batch,
-        reconstruct(batch, load_reply_model()),
-        reconstruct(flat, load_reply_model()),
-        AuthorRecords.of_threads(threads),
-        accepted=unlabelled if graded else grades,
-        good=np.where(grades == UNLABELLED, UNLABELLED, grades >= SEMEVAL_GOOD) if graded else unlabelled,
-        acts=np.array(list(_acts(batch, letters))),
+        batch, trees, flat_trees, authors, unlabelled, unlabelled, np.array(list(_acts(batch, letters)))
     )
 
 

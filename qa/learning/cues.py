@@ -69,5 +69,13 @@ def fit_unlabelled_cues(book: Phrasebook, forums: Iterable[list[Batch]]) -> Floa
     }
     cues = {name: fit_cue(rows, *lesson, UNLABELLED_DAMPING) for name, lesson in lessons.items()}
     closing_next = np.roll(rows @ cues["closing"], -1)
-    cues["earns_closing"] = fit_cue(rows, other & np.roll(asker, -1), closing_next, UNLABELLED_DAMPING)
+    before_other = np.roll(other, -1)
+    drawing = {
+        "earns_closing": other & np.roll(asker, -1),
+        "root_draws_thanks": ~reply & before_other,
+        "asker_draws_thanks": asker & before_other,
+    }
+    cues |= {
+        name: fit_cue(rows, chosen, closing_next, UNLABELLED_DAMPING) for name, chosen in drawing.items()
+    }
     return np.column_stack([cues[name] for name in UNLABELLED_CUES])

@@ -34,10 +34,11 @@ TREE_OPTIONS: dict[str, Any] = {
     "force_col_wise": True,
 }
 ROUNDS = 300
-LINEAR_PENALTY, LINEAR_SHARE = 400, 0.3
+LINEAR_PENALTY, LINEAR_SHARE = 400, 0.2
 IMPOVERISHED_WEIGHT = 0.5
 # Where only acts are labelled, the thread's attempts at an answer share this chance of being the one.
 ATTEMPTS_SUCCEED = 0.75
+GRADED_WEIGHT = 0.1  # a reply that is not graded good may still be an attempt
 SHOWN_PRECISION, SOLVED_PRECISION = 0.88, 0.8
 
 
@@ -45,9 +46,9 @@ def fit_model(
     lessons: Sequence[Lessons],
     book: Phrasebook,
     unlabelled_cues: Float32s,
-    pairs: PairRelevance,
     rounds: int = ROUNDS,
 ) -> AnswerModel:
+    pairs = PairRelevance.load()
     evidence = [
         Evidence.gather(lesson.batch, lesson.trees, lesson.authors, book, pairs) for lesson in lessons
     ]
@@ -60,13 +61,11 @@ def fit_model(
         scorer = _fit_views(examples.where(~held_out), rounds)
         views[held_out] = scorer.views(examples.rows[held_out], examples.groups[held_out])
     unseen = views[:, -1] > 0
-    judged = np.maximum(examples.accepted, examples.good)
-    blend = _fit_logistic(views, judged, unseen & (judged != UNLABELLED))
+    blend = _fit_logistic(views, _chances(examples), unseen)
     inputs = gate_inputs(views @ blend, examples.column("offers"))
     attempts, labelled = np.isin(examples.acts, (ANSWERS, SOLVES)), examples.acts != UNLABELLED
-    gate = _fit_logistic(
-        inputs, attempts | (examples.good == 1), unseen & (labelled | (examples.good != UNLABELLED))
-    )
+    weights = np.select([labelled, examples.good != UNLABELLED], [1, GRADED_WEIGHT], 0)
+    gate = _fit_logistic(inputs, attempts | (examples.good == 1), unseen * weights)
 
     tested = unseen & labelled & examples.intact
     askers = (examples.acts >= CONFIRMS) & examples.intact
@@ -117,11 +116,10 @@ def _fit_views(examples: Examples, rounds: int) -> Scorer:
     rivalry = fit_rivalry_trees(*contest, np.zeros(contested.sum()), rounds)
     rivalry.leaves *= 1 - LINEAR_SHARE
 
-    attempts = np.isin(examples.acts, (ANSWERS, SOLVES))
-    attempts_in_thread = np.maximum(np.bincount(examples.groups, attempts), 1)[examples.groups]
-    chances = np.where(judged == UNLABELLED, ATTEMPTS_SUCCEED * attempts / attempts_in_thread, judged)
     options = TREE_OPTIONS | {"objective": "cross_entropy"}
-    merit = BoostedTrees.fit(examples.rows, chances, rounds, dataset={"weight": weights}, **options)
+    merit = BoostedTrees.fit(
+        examples.rows, _chances(examples), rounds, dataset={"weight": weights}, **options
+    )
     return Scorer(LINEAR_SHARE * _fit_rivalry_weights(*contest), rivalry, merit, np.zeros(3), np.zeros(3))
 
 
@@ -142,7 +140,18 @@ def _fit_rivalry_weights(rows: Float32s, shares: Floats, groups: Ints, weights: 
     return result
 
 
-def _fit_logistic(inputs: Floats, targets: Values, chosen: Bools) -> Floats:
-    """The last input is the constant."""
-    weights: Floats = LogisticRegression(fit_intercept=False).fit(inputs[chosen], targets[chosen]).coef_[0]
-    return weights
+def _chances(examples: Examples) -> Floats:
+    """How surely each reply answers its question, going by whichever label it has."""
+    judged = np.maximum(examples.accepted, examples.good)
+    attempts = np.isin(examples.acts, (ANSWERS, SOLVES))
+    attempts_in_thread = np.maximum(np.bincount(examples.groups, attempts), 1)[examples.groups]
+    return np.where(judged == UNLABELLED, ATTEMPTS_SUCCEED * attempts / attempts_in_thread, judged)
+
+
+def _fit_logistic(inputs: Floats, chances: Values, weights: Values) -> Floats:
+    """The last input is the constant. Each row counts as true by its chance, and as false by the rest."""
+    truths = np.repeat([True, False], len(inputs))
+    shares = np.concatenate((weights * (1.0 * chances), weights * (1.0 - chances)))
+    fitted = LogisticRegression(fit_intercept=False).fit(np.vstack((inputs, inputs)), truths, shares)
+    coefficients: Floats = fitted.coef_[0]
+    return coefficients

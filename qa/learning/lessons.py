@@ -25,6 +25,6 @@ class Lessons:
 
 
 def thread_lots(batch: Batch, lots: int, purpose: str) -> Ints:
-    """[threads] a number below `lots` that depends on the question alone, so that copies of it fall together."""
+    """[threads] a number below `lots` that depends on the question alone, so that its copies agree."""
     questions = (f"{purpose} {thread.title} {thread.posts[0].body[:200]}" for thread in batch.threads)
     return np.array([stable_hash(question) % lots for question in questions], np.int64)

@@ -130,7 +130,8 @@ def _cue_targets(lesson: Lessons, evidence: Evidence) -> Values:
     for possible in ROLE_ACTS:
         for act in range(possible.start, possible.stop):
             targets[ACT_NAMES[act]] = ((acts >= possible.start) & (acts < possible.stop), acts == act)
-    return np.column_stack([np.where(*targets[name], np.nan) for name in LABELLED_CUES])
+    lessons = (targets[name] for name in LABELLED_CUES)
+    return np.column_stack([np.where(chosen, wanted, np.nan) for chosen, wanted in lessons])
 
 
 def unseen_cues(rows: PhraseRows, folds: Ints, weights_without: list[Float32s]) -> Float32s:
@@ -167,7 +168,8 @@ def _impoverished(lesson: Lessons, evidence: Evidence) -> Evidence:
     """The threads as poorer sources would give them: flat, and some undated, foreign, or in a tiny forum."""
 
     def one_in(count: int, purpose: str) -> Bools:
-        return (thread_lots(lesson.batch, count, purpose) == 0)[evidence.roles.threads]
+        chosen: Bools = thread_lots(lesson.batch, count, purpose)[evidence.roles.threads] == 0
+        return chosen
 
     return replace(
         evidence,

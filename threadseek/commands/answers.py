@@ -43,7 +43,7 @@ def answers(file: Path, method: str) -> None:
     posts, threads = _read(file, settings)
     authors = AuthorRecords.of_threads(threads)
     reply_model, model = load_reply_model(settings.models_folder), load_answer_model(settings.models_folder)
-    run = {}
+    run: dict[str, list[str]] = {}
     with progress("Ranking answers", len(posts)) as advance:
         for batch in batches(threads, settings.language):
             verdicts = rank_answers(batch, reconstruct(batch, reply_model), authors, model, method)
@@ -95,7 +95,7 @@ def evaluate_answers(
         if qrels_file:
             raise InputError(
                 qrels_file,
-                f"judges no thread of {source} that has two replies; its lines must read: thread_id 0 post_id grade",
+                f"judges no thread of {source} with two replies; write lines as: thread_id 0 post_id grade",
             )
         raise InputError(
             source, "no thread with two replies has an accepted post; give judgments with --qrels"
@@ -124,8 +124,8 @@ def evaluate_answers(
 def train_answers() -> None:
     """Adapt the answer model to the archive's accepted marks.
 
-    The result is kept only if it ranks held-out threads better than the shipped model, and the index is then
-    rebuilt.
+    The result is kept only if it ranks held-out threads better than the shipped model, and the index is
+    then rebuilt.
     """
     from forum.batch import analyse
     from forum.lock import writer_lock
@@ -141,8 +141,8 @@ def train_answers() -> None:
     threads = sample((thread for thread in marked if is_contested(thread.posts)), MAX_TRAINING_POSTS)
     if len(threads) < MIN_THREADS:
         click.echo(
-            f"Training needs {MIN_THREADS} threads with an accepted reply and another one, and the archive has "
-            f"{len(threads)}. Nothing was changed."
+            f"Training needs {MIN_THREADS} threads with an accepted reply and another one. "
+            f"The archive has {len(threads)}. Nothing was changed."
         )
         return
     batch = analyse(threads, settings.language)
