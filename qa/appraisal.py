@@ -15,6 +15,8 @@ from qa.model import AnswerModel
 from qa.scoring import gate_inputs, weigh
 from recon.trees import Trees
 
+ME_TOO_DISCOUNT = 0.8  # of the odds, when the post is surely one
+
 
 @dataclass(slots=True)
 class Appraisal:
@@ -39,5 +41,6 @@ class Appraisal:
         attempts[replies] = expit(weigh(gate_inputs(odds, features["offers"][replies]), model.scorer.gate))
         if model.adaptation:
             odds = model.adaptation.correct(odds, rows, evidence, reception)
-        log_odds[replies] = odds
+        # The trees trust a first reply, since few in solved threads are a "me too".
+        log_odds[replies] = odds + np.log1p(-ME_TOO_DISCOUNT * features["me_too"][replies] ** 4)
         return cls(evidence, reception, features, rows, log_odds, attempts)

@@ -32,6 +32,7 @@ TREE_OPTIONS: dict[str, Any] = {
     "extra_trees": True,
     "max_bin": 31,
     "force_col_wise": True,
+    "feature_pre_filter": False,  # on a small forum it can leave no feature, which LightGBM refuses
 }
 ROUNDS = 300
 LINEAR_PENALTY, LINEAR_SHARE = 400, 0.2

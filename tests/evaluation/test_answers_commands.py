@@ -1,12 +1,12 @@
 import json
+from functools import partial
 
 import ir_measures
 import pytest
-from click.testing import CliRunner
 
 from forum.export import write_posts
 from tests.qa.forums import marked_forum, thread
-from threadseek.cli import cli
+from tests.threadseek.commands import invoke
 
 FORUM = [
     thread("bob: Same here.", "cy: Replace the cable.", "ann: That worked, thanks!", key="a", accepted=2),
@@ -19,14 +19,9 @@ FORUM = [
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("THREADSEEK_WORKERS", "1")
     save(tmp_path, FORUM)
-
-    def invoke(*arguments, code=0):
-        result = CliRunner().invoke(cli, arguments, env={"THREADSEEK_WORKERS": "1"}, catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result.stderr if code else result.stdout
-
-    return invoke
+    return partial(invoke, tmp_path / "threadseek-data")
 
 
 def save(folder, threads):
@@ -104,9 +99,9 @@ def test_the_papers_trees_and_the_page(run, tmp_path):
 
 def test_missing_labels_are_explained(run, tmp_path):
     (tmp_path / "qrels").write_text("x 0 y 1\n")
-    assert "judges no thread" in run("evaluate", "answers", "posts.jsonl", "--qrels", "qrels", code=1)
+    assert "judges no thread" in run("evaluate", "answers", "posts.jsonl", "--qrels", "qrels", fails=True)
     save(tmp_path, FORUM[2:])
-    assert "--qrels" in run("evaluate", "answers", "posts.jsonl", code=1)
+    assert "--qrels" in run("evaluate", "answers", "posts.jsonl", fails=True)
 
 
 def test_training_keeps_a_better_model_and_reindexes(run, tmp_path):

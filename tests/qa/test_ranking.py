@@ -145,7 +145,7 @@ def test_authors_records():
 def test_interpreted_kernels_agree():
     script = (
         "from tests.qa.forums import judge, thread\n"
-        "talk = 'bob: See http://a.b/c?d and run\\n```\\nscan -v 2\\n```', 'cy: +1', 'ann: Thanks bob, scan works!'\n"
+        "talk = 'bob: See http://a.b/c?d\\n```\\nscan -v 2\\n```', 'cy: +1', 'ann: bob, scan works!'\n"
         "print(judge(thread(*talk)).probabilities.round(4).tolist())"
     )
     outputs = [
