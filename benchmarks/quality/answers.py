@@ -24,12 +24,14 @@ from evaluation.trec import read_qrels
 from forum.batch import analyse
 from qa.appraisal import Appraisal
 from qa.authors import AuthorRecords
+from qa.learning.adapting import adapt, is_contested
 from qa.learning.lessons import Lessons, thread_lots
 from qa.methods import METHODS
 from qa.model import AnswerModel, load_answer_model
 from qa.ranking import pronounce
 from qa.verdicts import DISCUSSION, NO_POST, PROBABLY_SOLVED
 from recon.model import load_reply_model
+from recon.reconstruct import reconstruct
 from recon.variants import without_parents
 
 # Wang et al. (2011), Table 10: 246 threads of Apple Discussions, with several helpful posts each.
@@ -75,6 +77,7 @@ def figures(data: Path) -> dict[str, str]:
         "answers-calibration": _calibration_table(
             {"four support forums": support, "SemEval dev2016": [semeval]}
         ),
+        "answers-adapting": _adapting_table(curriculum, models),
         "answers-states": _states_table(curriculum, models),
     }
 
@@ -157,6 +160,17 @@ def _calibration_table(groups: dict[str, list[Trial]]) -> str:
                 ]
             )
     return markdown_table(["", "mean probability", "share right", "calibration error"], rows)
+
+
+def _adapting_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str:
+    rows: list[list[Cell]] = []
+    for forum in SUPPORT_FORUMS:
+        lessons = curriculum.lessons[forum]
+        batch = analyse([thread for thread in lessons.batch.threads if is_contested(thread.posts)])
+        attempt = adapt(batch, reconstruct(batch, load_reply_model()), lessons.authors, models[forum])
+        changes = (f"{old:.4f} → {new:.4f}" for old, new in zip(attempt.before, attempt.after, strict=True))
+        rows.append([forum, *changes, "yes" if attempt.better else "no"])
+    return markdown_table(["", "P@1", "MRR", "kept"], rows)
 
 
 def _states_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str:

@@ -58,8 +58,8 @@ def _names(batches: Sequence[Batch]) -> list[str]:
 
 def _proper_names(batches: Sequence[Batch]) -> Ints:
     """The words of authors' names that are mostly capitalised in the middle of a sentence."""
-    terms: Ints = np.unique(tokenizer(batches[0].language).tokenize(_names(batches)).terms)
-    terms = terms[terms & COMMON_BIT == 0]
+    spelled = np.unique(tokenizer(batches[0].language).tokenize(_names(batches)).terms)
+    terms: Ints = spelled[spelled & COMMON_BIT == 0]
     if not len(terms):
         return terms
     uses, capitalised = np.zeros(len(terms)), np.zeros(len(terms))

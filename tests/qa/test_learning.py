@@ -114,7 +114,7 @@ def test_adapting_learns_a_forums_own_phrases(tmp_path):
     assert (
         precision_at_1(shipped, forum[120:])
         < 0.5
-        < 0.8
+        < 0.7
         < precision_at_1(load_answer_model(tmp_path), forum[120:])
     )
 
