@@ -64,7 +64,8 @@ def _spell(wanted: set[int], threads: Threads, language: str) -> dict[int, tuple
             terms, text = excerpt.terms[last - back : last + 1].tolist(), ""
             for term, token in zip(terms, excerpt.tokens[last - back : last + 1], strict=True):
                 word = tokens.text[tokens.starts[token] : tokens.ends[token]].lower()
-                text += MARK_SPELLINGS.get(term) or ("" if tokens.pairs[token - 1] else " ") + word
+                touches = tokens.ends[token - 1] == tokens.starts[token]
+                text += MARK_SPELLINGS.get(term) or ("" if touches else " ") + word
             found[int(keys[at])] = (text.strip(), set(terms) - MARK_SPELLINGS.keys())
         if len(found) == len(wanted):
             break

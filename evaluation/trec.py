@@ -81,6 +81,8 @@ def read_run(path: Path) -> Run:
         if fields[2] in results:
             raise InputError(path, f"{fields[2]!r} is ranked twice for query {fields[0]!r}", line)
         results[fields[2]] = score
+    if not scored:
+        raise InputError(path, "holds no results; write one a line, as: query Q0 document rank score name")
     run = {}
     for query, results in scored.items():
         with np.errstate(over="ignore"):
@@ -152,8 +154,24 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells if cell.strip()]
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _separators(line: str) -> tuple[str, ...]:
+    """The likeliest first; "" is any white space. In a line of TREC's own shape, a comma is part of an id."""
+    return (
+        ("",)
+        if line.split(" ")[1:2] in (["0"], ["Q0"]) and "\t" not in line and line.count(" ") > 2
+        else (*"\t;,|", "")
+    )
+
+
+def _beir_columns(line: str) -> list[int] | None:
+    """Where the query, the document and the grade stand, if this line is BEIR's header."""
+    headings = [re.sub("[^a-z]", "", heading.lower()) for heading in re.split(r"[\t;,|]", line)]
+    wanted = ("queryid", "corpusid", "score")
+    return [headings.index(name) for name in wanted] if set(wanted) <= set(headings) else None
 
 
 def _number(written: str) -> float | None:
@@ -173,17 +191,22 @@ def _records(
     """
     lines = ((number, line) for number, line in _lines(_read_text(path)) if not line.startswith("# "))
 
+    opening = list(islice(lines, MOST_HEADINGS + 1))
+    named = next(filter(None, (_beir_columns(line) for _, line in opening)), None)
+
     def split(line: str, separator: str) -> list[str]:
-        return _cells(line[: csv.field_size_limit()], separator) if separator else line.split()
+        cells = _cells(line, separator) if separator else line.split()
+        if named:
+            cells = [cells[column] for column in named if column < len(cells)]
+        return [cell for cell in cells if cell] if separator else cells
 
     def refusal(number: int, line: str) -> InputError:
         return InputError(path, f"expected `{shape}`, but found {line.strip()[:80]!r}", number)
 
-    opening = list(islice(lines, MOST_HEADINGS + 1))
     layouts = (
         (place, separator, len(fields))
         for place, (_, line) in enumerate(opening)
-        for separator in (*"\t;,|", "")
+        for separator in _separators(line)
         if len(fields := split(line, separator)) in widths and _number(fields[numeric]) is not None
     )
     if not opening:
@@ -193,7 +216,9 @@ def _records(
     first, separator, width = layout
     for number, line in opening[:first]:  # a damaged record must not pass for a heading
         fields = split(line, separator)
-        if fields[1:2] in (["0"], ["Q0"]) or (len(fields) == width and any(map(str.isdigit, fields))):
+        if fields[1:2] in (["0"], ["Q0"]) or (
+            len(fields) > 1 and separator and any(map(str.isdigit, fields))
+        ):
             raise refusal(number, line)
     for number, line in chain(opening[first:], lines):
         fields = split(line, separator)
@@ -235,7 +260,10 @@ def _tabulated_queries(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
     headings = [
         place for place, (_, query, _) in enumerate(rows[:MOST_HEADINGS]) if _ID_HEADING.fullmatch(query)
     ]
-    for number, query, words in rows[headings[0] + 1 if headings else 0 :]:
+    rows = rows[headings[0] + 1 if headings else 0 :]
+    while len(rows) > 1 and rows[0][2] == "" and " " in rows[0][1]:  # a spreadsheet's title row
+        del rows[0]
+    for number, query, words in rows:
         if words is None:
             raise InputError(path, f"expected `id TAB text`, but found no tab in {query[:80]!r}", number)
         yield number, query, words

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Bytes, Float32s, Int32s, Ints, compiled, find_slot, table_size
+from forum.compiled import Bytes, Float32s, Floats, Int32s, Ints, compiled, find_slot, table_size
 from forum.storage import Arrays
 from recon.pairs.bags import FLAGS, HIDDEN, Bags
 
@@ -52,9 +52,9 @@ class Associations:
         """Equations 1 and 3: over the earlier post's keys, the sum of each one's best PMI in the later."""
         order = np.argsort(later, kind="stable")
         sums = np.empty(len(order), np.float32)
-        posts = (posts[order].astype(np.int32) for posts in (earlier, later))
+        earlier, later = earlier[order].astype(np.int32), later[order].astype(np.int32)
         tables = (self.partners, self.strengths, self.rarities)
-        sums[order] = _sum_best(encoded.starts, encoded.items, *posts, *tables)
+        sums[order] = _sum_best(encoded.starts, encoded.items, earlier, later, *tables)
         return sums / np.float32(STEPS)
 
     def learn(self, encoded: Bags, earlier: Int32s, later: Int32s, threads: Ints, evidence: float) -> None:
@@ -62,14 +62,11 @@ class Associations:
 
         Counts are taken one key at a time and pruned at once, so the full table of pairs never exists.
         """
-        firsts, seconds = (encoded.matrix(len(self.keys))[posts] for posts in (earlier, later))
-        holders = seconds.tocsc()
-        first_counts = np.bincount(firsts.indices, minlength=len(self.keys))
-        arrays = (firsts.indptr, firsts.indices, holders.indptr, holders.indices, threads)
-        shares = first_counts / max(len(earlier), 1)
-        _find_partners(
-            *(array.astype(np.int64) for array in arrays), shares, evidence, self.partners, self.strengths
-        )
+        matrix = encoded.matrix(len(self.keys))
+        firsts, holders = matrix[earlier], matrix[later].tocsc()
+        shares = np.bincount(firsts.indices, minlength=len(self.keys)) / max(len(earlier), 1)
+        arrays = (firsts.indptr, firsts.indices, holders.indptr, holders.indices)
+        _find_partners(*arrays, threads, shares, evidence, self.partners, self.strengths)
 
 
 def strength(pmi: Any) -> Bytes:
@@ -147,12 +144,12 @@ def _sum_best(
 
 @compiled
 def _find_partners(
-    pair_starts: Ints,
-    pair_keys: Ints,
-    key_starts: Ints,
-    key_pairs: Ints,
+    pair_starts: Int32s,
+    pair_keys: Int32s,
+    key_starts: Int32s,
+    key_pairs: Int32s,
     threads: Ints,
-    shares: Any,
+    shares: Floats,
     least_evidence: float,
     partners: NDArray[np.uint16],
     strengths: Bytes,

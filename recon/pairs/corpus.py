@@ -86,8 +86,7 @@ class PairCorpus:
         by_author = by_author[self.authors[by_author] != ANONYMOUS]
         keys, writers, uses, as_names = _count_authors(bags.starts, bags.items, self.authors, by_author)
         fit = (writers >= LEAST_AUTHORS) & (as_names < NAME_SHARE * uses)
-        keys, writers = keys[fit].astype(np.int32), writers[fit]
-        return keys[np.lexsort((keys, -writers))[:most]]
+        return keys[fit][np.lexsort((keys[fit], -writers[fit]))[:most]].astype(np.int32)
 
 
 _COLUMNS = ("lots", "authors", "mined", "cues", "recorded")

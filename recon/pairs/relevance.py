@@ -64,7 +64,7 @@ class PairRelevance:
 
 def per_key(sums: Float32s, encoded: Bags, earlier: Int32s, later: Int32s) -> Float32s:
     """The paper's sums grow with both posts' lengths; divide as a cosine does."""
-    lengths = np.sqrt(encoded.sizes + 1, dtype=np.float32)
+    lengths: Float32s = np.sqrt(encoded.sizes + 1, dtype=np.float32)
     return sums / (lengths[earlier] * lengths[later])
 
 

@@ -44,6 +44,7 @@ def test_queries_in_every_format(saved, text):
     [
         "1 0 a 1\n1 0 b 0\n2 0 c 2\n",
         "# by pooling\n1\t0\ta\t1\n1  Q0 b\t0\n\n2 0 c 2.0\n2 0 c 2",
+        "score,note,corpus-id,query-id\n1,,a,1\n0,unsure,b,1\n2,,c,2\n",
         "query-id\tcorpus-id\tscore\n1\ta\t1\n1\tb\t0\n2\tc\t2\n",
         'Judgments\r\nquery;document;grade\r\n"1";"a";1\r\n;;\r\n1;b;0\r\n2;c;2\r\n',
     ],
@@ -102,6 +103,8 @@ def test_an_id_that_cannot_be_written_is_refused(identifier):
         (trec.read_qrels, "1 0 a 1\n1 0 a 2\n", "line 2: 'a' already has another grade"),
         (trec.read_qrels, "1 0 a 0.5\n", "not a whole number"),
         (trec.read_qrels, "q Q0 a 1 2 name\n", "line 1: expected"),
+        (trec.read_qrels, "query-id\tcorpus-id\tscore\n1\ta\t\n1\tb\t1\n", "line 2: expected"),
+        (trec.read_run, "", "holds no results"),
         (trec.read_run, "q 0 a 1\n", "line 1: expected `query Q0 document rank score name`"),
         (trec.read_run, "q Q0 a 1 2 x\nq Q0 b 2 nan x\n", "line 2: expected"),
         (trec.read_run, "q Q0 a 1 2 x\nq Q0 a 2 1 x\n", "line 2: 'a' is ranked twice"),
