@@ -40,7 +40,7 @@ def main() -> int:
             threading.Event(),
         )
         cluster.request("GET", "/_cluster/health?wait_for_status=green")
-        state = cluster.request("GET", "/_cluster/state/master_node,nodes")
+        state = cluster.request("GET", "/_cluster/state?filter_path=master_node,nodes")
         master = nodes[int(state["nodes"][state["master_node"]]["name"].removeprefix("node-"))]
         expected = {query: searcher.search(query) for query in queries[:QUERIES]}
 

@@ -4,6 +4,8 @@ python -m benchmarks.server_peer POSTS QUERIES.tsv [--server opensearch]
 """
 
 import copy
+import math
+import random
 import secrets
 import statistics
 import time
@@ -28,7 +30,7 @@ from search.terms import Words
 from tests.servers import running
 
 TOP = 10
-WARM_UP_REQUESTS = 2_000  # of each kind, so that Java has compiled its loops
+FEWEST_REQUESTS = 3_000  # of each kind, so that Java has compiled its loops
 ROUNDS = 3
 PLAIN = f"plain match query, top {TOP} posts"
 OURS = "our ranking request, for all the threads that are reranked"
@@ -125,15 +127,16 @@ def median_milliseconds(settings: Settings, plain: PlainIndex, queries: Sequence
 
 
 def _medians(calls: Mapping[str, Sequence[Callable[[], object]]]) -> dict[str, float]:
-    """The kinds take turns, query by query, so that a busy machine slows them alike."""
-    turns = list(zip(*calls.values(), strict=True))
-    times: dict[str, list[float]] = {kind: [] for kind in calls}
-    for turn in turns * (WARM_UP_REQUESTS // len(turns) + ROUNDS):
-        for kind, call in zip(calls, turn, strict=True):
-            start = time.perf_counter()
-            call()
-            times[kind].append(time.perf_counter() - start)
-    return {kind: 1000 * statistics.median(taken[-ROUNDS * len(turns) :]) for kind, taken in times.items()}
+    """The median over the queries of each one's best time. The kinds take turns, in a random order."""
+    queries, shuffler = len(calls[PLAIN]), random.Random(0)
+    best = {kind: [math.inf] * queries for kind in calls}
+    for _ in range(max(ROUNDS, math.ceil(FEWEST_REQUESTS / queries))):
+        for query in range(queries):
+            for kind in shuffler.sample(list(calls), len(calls)):
+                start = time.perf_counter()
+                calls[kind][query]()
+                best[kind][query] = min(best[kind][query], time.perf_counter() - start)
+    return {kind: 1000 * statistics.median(times) for kind, times in best.items()}
 
 
 def main() -> None:

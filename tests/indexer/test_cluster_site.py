@@ -84,7 +84,7 @@ def test_the_index_catches_up_and_a_removal_leaves_no_old_index(cluster_settings
 
 
 def test_the_plain_index_of_the_benchmarks_answers(cluster_settings, monkeypatch):
-    monkeypatch.setattr(server_peer, "WARM_UP_REQUESTS", 0)
+    monkeypatch.setattr(server_peer, "FEWEST_REQUESTS", 0)
     with server_peer.plain_index(imported(cluster_settings), read_posts(POSTS)) as plain:
         medians = server_peer.median_milliseconds(cluster_settings, plain, ["valve leak", "?"])
         with server_of(cluster_settings) as server:
