@@ -127,16 +127,16 @@ def median_milliseconds(settings: Settings, plain: PlainIndex, queries: Sequence
 
 
 def _medians(calls: Mapping[str, Sequence[Callable[[], object]]]) -> dict[str, float]:
-    """The median over the queries of each one's best time. The kinds take turns, in a random order."""
+    """The kinds take turns, in a random order. All but the last round only warm the server up."""
     queries, shuffler = len(calls[PLAIN]), random.Random(0)
-    best = {kind: [math.inf] * queries for kind in calls}
+    times = {kind: [0.0] * queries for kind in calls}
     for _ in range(max(ROUNDS, math.ceil(FEWEST_REQUESTS / queries))):
         for query in range(queries):
             for kind in shuffler.sample(list(calls), len(calls)):
                 start = time.perf_counter()
                 calls[kind][query]()
-                best[kind][query] = min(best[kind][query], time.perf_counter() - start)
-    return {kind: 1000 * statistics.median(times) for kind, times in best.items()}
+                times[kind][query] = time.perf_counter() - start
+    return {kind: 1000 * statistics.median(taken) for kind, taken in times.items()}
 
 
 def main() -> None:
