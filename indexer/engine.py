@@ -166,6 +166,9 @@ class Engine(Protocol):
     def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
         """Drop the threads with the `replaced` keys, store the batches, and publish. Safe to repeat."""
 
+    def tidy(self) -> None:
+        """Delete what a killed writer left beside the current state."""
+
     def worth_rewriting(self) -> list[str]:
         """Ids of unchanged threads that the next update should include, to keep the index compact."""
 

@@ -25,6 +25,7 @@ def refresh_index(settings: Settings, rebuild: bool = False) -> None:
         manifest = None if rebuild else _usable_manifest(engine)
         if manifest and _can_follow(manifest, archive, settings, fingerprint):
             build.drop_other_generations(engine, manifest.generation)
+            engine.tidy()
             if manifest.revision == archive.revision:
                 return
             changed = archive.changed_since(manifest.revision)

@@ -42,7 +42,7 @@ def read_status(settings: Settings) -> Status:
         index = engine.open()
         status.indexed_threads = index.count(np.zeros(0, np.int64), UNCONDITIONAL).total
     except EngineError as error:
-        status.problem = str(error)
+        status.engine, status.problem = engine.name, str(error)
         return status
     manifest = index.manifest
     status.engine, status.indexed_posts = engine.name, manifest.posts

@@ -86,6 +86,12 @@ class EmbeddedEngine:
     def _publish(self, listing: Listing) -> None:
         with replacing(self._listing_file) as file:
             file.write(msgspec.json.encode(listing))
+        self._drop_unlisted(listing)
+
+    def tidy(self) -> None:
+        self._drop_unlisted(self._current()[0])
+
+    def _drop_unlisted(self, listing: Listing) -> None:
         listed = {seal.name for seal in listing.seals()}
         for path in (self.folder / listing.manifest.generation).glob("*.pack*"):
             if path.name not in listed:

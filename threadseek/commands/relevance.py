@@ -125,6 +125,7 @@ def train_search(as_json: bool, **options: Any) -> None:
     gain = training.tuned_map - training.current_map
     click.echo(
         f"MAP on {training.queries} queries: {training.current_map:.4f} now, "
-        f"{training.tuned_map:.4f} tuned and held out in 5 folds (gain {gain:+.4f}, p = {training.p_value:.3f})."
+        f"{training.tuned_map:.4f} tuned and held out in 5 folds "
+        f"(gain {gain:+.4f}, p = {training.p_value:.3f})."
     )
     click.echo("Kept the tuned model." if training.kept else "No held-out gain, so the current model stays.")
