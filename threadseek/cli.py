@@ -1,6 +1,7 @@
 """The `threadseek` command."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,12 @@ from forum.progress import show_progress
 from threadseek.commands.common import CONFIG_KEY, EXISTING_FILE
 
 YOUNG_OBJECTS = 100_000
+TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # our matrices are small, and the cores are shared out by process
+    # glibc would hand each batch's arrays back to the system, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 COMMANDS = {
     "serve": "serving:serve",
     "import": "importing:import_sources",
@@ -87,6 +94,8 @@ def main() -> None:
     # Loading numba makes half a million lasting objects. Searching them for cycles, on the way in and at
     # exit, would be a quarter of a short command's time.
     gc.set_threshold(YOUNG_OBJECTS)
+    for variable, value in TUNING.items():  # for this process's libraries, and for its workers
+        os.environ.setdefault(variable, value)
     show_progress(True)
     try:
         cli(sys.argv[1:], prog_name="threadseek")
