@@ -35,6 +35,7 @@ class Network:
         spread = _compressed(rows[:: len(rows) // 50_000 + 1], optional)
         shapes = [(spread.shape[1], WIDTHS[0]), (WIDTHS[0],), WIDTHS, (WIDTHS[1],), (WIDTHS[1],)]
         layers = [random.normal(0, shape[0] ** -0.5 if len(shape) == 2 else 0.01, shape) for shape in shapes]
+        layers[0][spread.std(axis=0) == 0] = 0  # nothing would ever correct a constant input's weights
         scaling = np.array([spread.mean(axis=0), spread.std(axis=0) + 0.05], np.float32)
         network = cls(optional, scaling, [layer.astype(np.float32) for layer in layers])
         inputs = np.concatenate([network._inputs(part) for part in _blocks(rows)])

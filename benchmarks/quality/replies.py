@@ -54,6 +54,7 @@ def figures(data: Path) -> dict[str, str]:
     model = load_reply_model()
     return {
         **shipped_figures(trials, model),
+        **web_forum_figures(_read(data / "answers" / "urho3d", "posts"), model),
         **paper_figures(forums, model),
         **retrained_figures(forums, trials, model),
     }
@@ -86,6 +87,12 @@ def shipped_figures(trials: Trials, model: ReplyModel) -> dict[str, str]:
         ),
         "replies-long": _long_table(outcomes),
     }
+
+
+def web_forum_figures(threads: Sequence[Thread], model: ReplyModel) -> dict[str, str]:
+    outcomes = Trial.of(filter(teaches, threads), LANGUAGE).run(model, METHODS)
+    row: list[Cell] = ["micro edge accuracy", *(found.scores().average(EDGE) for found in outcomes.values())]
+    return {"replies-web": markdown_table(["", *METHODS], [row])}
 
 
 def paper_figures(forums: Mapping[str, list[Thread]], model: ReplyModel) -> dict[str, str]:
