@@ -187,7 +187,7 @@ def _states_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str
 
     def tally(found: list[tuple[str, bool]], wanted: str) -> str:
         passed = [right for check, right in found if check == wanted]
-        return f"{np.mean(passed):.0%} of {len(passed)}" if passed else "–"
+        return f"{sum(passed)}/{len(passed)} ({np.mean(passed):.1%})" if passed else "–"
 
     rows = [[name, *(tally(found, check) for check in STATE_CHECKS)] for name, found in outcomes.items()]
     return markdown_table(["", *STATE_CHECKS], rows)
