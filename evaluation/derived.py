@@ -8,7 +8,7 @@ from forum.archive import Archive
 from forum.errors import IndexUnusableError, ThreadseekError
 from forum.thread import Thread
 from indexer.engine import Engine
-from indexer.links import LinkTable, ThreadLink
+from indexer.links import LinkTable, ThreadLink, links_are_whole
 
 FEWEST_QUERIES = 5
 LAST_ANSWERING_REPLY = 5  # later in a thread, a link is more often about something else
@@ -27,8 +27,8 @@ class DerivedJudgments:
 
 def derive_judgments(archive: Archive, engine: Engine) -> DerivedJudgments:
     folder = engine.folder / engine.open().manifest.generation
-    if not folder.is_dir():
-        raise IndexUnusableError("The index's table of links is not in this data folder.")
+    if not links_are_whole(folder):
+        raise IndexUnusableError("The index's table of links is missing or damaged.")
     judgments = DerivedJudgments()
     with closing(LinkTable(folder)) as table:
         answered = [

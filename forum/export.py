@@ -8,6 +8,7 @@ from typing import IO, Any
 import msgspec
 import zstandard
 
+from forum.errors import ThreadseekError
 from forum.post import Post
 
 
@@ -30,6 +31,8 @@ def write_post_file(posts: Iterable[Post], path: Path) -> None:
     """Compressed if the name says so. An earlier file of that name stays until this one is whole."""
     from forum.storage import replacing  # loads numpy
 
+    if ".csv" in map(str.lower, path.suffixes):
+        raise ThreadseekError(f"{path}: an export is JSON Lines, so give it a name that ends in .jsonl.")
     with replacing(path) as file:
         if path.suffix == ".gz":
             with gzip.GzipFile(path.stem, "wb", 6, file) as gzipped:

@@ -6,7 +6,8 @@ These hashes are part of the archive's format, so they do not use the tokenizer,
 import re
 import sqlite3
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -25,6 +26,16 @@ INTRODUCTION = re.compile(r"\b(wrote|writes|said|schrieb|écrit|escribió)\b.{0,
 DATED_OPENING = re.compile(r"[> \t]*(On|Am|Le|El) .{0,60}\d:\d\d")
 WRAPPED_LINES = 3
 SLUG = re.compile(r"(?<=[^/]/)[\w%-]+(?=(\.\d+)?/)")
+
+
+@dataclass(slots=True)
+class _AnyOf:
+    """A union that is not built: a long thread's set would be copied for each of its posts."""
+
+    sets: list[frozenset[int]]
+
+    def __contains__(self, value: object) -> bool:
+        return any(value in members for members in self.sets)
 
 
 class Forgotten:
@@ -84,7 +95,7 @@ class Forgotten:
         known = [self._fingerprints(key) for key in keys if key in self._scopes]
         if not known:
             return post
-        hashes = known[0] if len(known) == 1 else frozenset().union(*known)
+        hashes = known[0] if len(known) == 1 else _AnyOf(known)
 
         def is_title(text: str) -> bool:
             return self._hash("title", *_words(REPLY_PREFIX.sub("", text))) in hashes
@@ -97,7 +108,7 @@ class Forgotten:
         )
         return post if blanked == post else blanked
 
-    def _blank_body(self, body: str, hashes: frozenset[int]) -> str:
+    def _blank_body(self, body: str, hashes: Container[int]) -> str:
         lines = body.split("\n")
         doomed = {index for index, line in enumerate(lines) if self._hash("line", line) in hashes}
         for run in _quoted_runs(lines):

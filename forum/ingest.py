@@ -195,7 +195,11 @@ def _is_edit(former: Post, post: Post, platform: str, repeated: bool) -> bool:
         return False
     identified = bool(post.author or post.created_at)
     same_thread = former.thread_id == post.thread_id
-    return (identified and same_thread) if repeated else (identified or same_thread)
+    # With no author or date to go by, a new title over a new text is another forum's post.
+    replaced_whole = (
+        bool(former.title and post.title) and former.title != post.title and former.body != post.body
+    )
+    return (identified and same_thread) if repeated else (identified or (same_thread and not replaced_whole))
 
 
 def _describe_clash(former: Post, post: Post, repeated: bool) -> str:

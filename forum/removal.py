@@ -20,6 +20,8 @@ from forum.thread import Thread
 
 DISTINCTIVE_CHARACTERS = 30  # a shorter line does not show whom a post in another thread quotes
 
+NOT_THERE = "Nothing was removed. If the source has already deleted it, add --absent."
+
 
 @dataclass(slots=True)
 class RemovalSummary:
@@ -40,6 +42,7 @@ def remove(
     threads: Sequence[str] = (),
     authors: Sequence[str] = (),
     site: str | None = None,
+    absent: bool = False,
 ) -> RemovalSummary:
     """All or nothing. The index still holds the words until it is rebuilt, which `erased_at` asks for."""
     Archive.open(settings.data_folder).close()  # there must be one
@@ -47,12 +50,14 @@ def remove(
     with writer_lock(settings), changing(settings.data_folder) as changes:
         forgotten = Forgotten(changes.database)
         prefixed = [[_with_site(site, id_) for id_ in ids] for ids in (posts, threads)]
+        if absent:
+            _remember(forgotten, *prefixed, authors, site)
         doomed = _select(changes, forgotten, *prefixed)
         for author in authors:
             for post_id, thread_id in _posts_by(changes, forgotten, author, site):
                 doomed[thread_id].add(post_id)
         _erase(changes, forgotten, doomed, settings.language)
-        _, summary.blanked, summary.removed = changes.commit(erasing=bool(doomed))
+        _, summary.blanked, summary.removed = changes.commit(erasing=absent or bool(doomed))
         summary.deleted_folders = scrub(changes, settings)
     return summary
 
@@ -86,6 +91,17 @@ def _with_site(site: str | None, id_: str) -> str:
     return f"{site}:{id_.removeprefix(f'{site}:')}" if site else id_
 
 
+def _remember(
+    forgotten: Forgotten, post_ids: list[str], thread_ids: list[str], authors: Sequence[str], site: str | None
+) -> None:
+    """Keep these out of later imports, whether or not the archive has them now."""
+    names = {name for author in authors for name in (author, sender_id(author))}
+    keys = [author_key(Post("", "", "", author_id=name, site=site)) for name in names]
+    for kind, ids in (("post", post_ids), ("thread", thread_ids), ("request", authors), ("author", keys)):
+        for id_ in ids:
+            forgotten.add(kind, id_)
+
+
 def _select(
     changes: Changes, forgotten: Forgotten, post_ids: list[str], thread_ids: list[str]
 ) -> defaultdict[str, set[str]]:
@@ -95,13 +111,13 @@ def _select(
         if stored := changes.find([post_id]).get(post_id):
             doomed[decode_post(stored.record).thread_id].add(post_id)
         elif not forgotten.has("post", post_id):
-            raise NotFoundError(f"There is no post {post_id}. Nothing was removed.")
+            raise NotFoundError(f"There is no post {post_id}. {NOT_THERE}")
     for thread_id in thread_ids:
         if members := changes.thread_posts(thread_id):
             doomed[thread_id].update(post.post_id for post in members)
             forgotten.add("thread", thread_id)
         elif not forgotten.has("thread", thread_id):
-            raise NotFoundError(f"There is no thread {thread_id}. Nothing was removed.")
+            raise NotFoundError(f"There is no thread {thread_id}. {NOT_THERE}")
     return doomed
 
 
@@ -120,7 +136,7 @@ def _posts_by(changes: Changes, forgotten: Forgotten, author: str, site: str | N
     # A guest who typed the same name is taken for the member; two members with one name are not.
     matches = by_id + [post for post in by_name if not (by_id and post.author_id)]
     if not matches and not forgotten.has("request", author):
-        raise NotFoundError(f"There is no post by {author}. Nothing was removed.")
+        raise NotFoundError(f"There is no post by {author}. {NOT_THERE}")
     if len(sites := {post.site or "" for post in matches}) > 1:
         choices = " or ".join(f"--site {name!r}" for name in sorted(sites))
         raise ThreadseekError(f"{author} posts on several sites, and may be different people. Add {choices}.")

@@ -57,7 +57,7 @@ class Tokenizer:
             if unseen:
                 self._learn_characters(np.unique(code_points[classes == UNSEEN]).tolist())
                 characters, classes, _ = _fold(code_points, self._folded, self._classes)
-            terms, starts, ends, stemmed = _split(characters, classes)
+            terms, starts, ends, stemmed = _split(code_points, characters, classes)
             hyphenated, closed = _hyphenated(characters, terms, starts, ends, stemmed)
             terms[stemmed] = self._stem(text, terms[stemmed], starts, ends, stemmed, 0)
             pairs = _pair(characters, terms, starts, ends)
@@ -137,7 +137,7 @@ def _fold(code_points: Int32s, folded: Int32s, class_table: Bytes) -> tuple[Int3
 
 
 @compiled
-def _split(characters: Int32s, classes: Bytes) -> tuple[Ints, Int32s, Int32s, Int32s]:
+def _split(code_points: Int32s, characters: Int32s, classes: Bytes) -> tuple[Ints, Int32s, Int32s, Int32s]:
     """Each token's spelling hash and span, and which tokens to stem. The text must end with a newline."""
     size = len(characters)
     hashes = np.empty(size, np.int64)
@@ -158,7 +158,7 @@ def _split(characters: Int32s, classes: Bytes) -> tuple[Ints, Int32s, Int32s, In
                 at += 1
             spelling = mix(2, code_point)
         else:
-            has_digit = False
+            has_digit, accents = False, np.int64(0)
             while True:
                 kind = classes[at]
                 if kind == LETTER or kind == DIGIT:  # noqa: SIM109 (a tuple test is slower when compiled)
@@ -168,8 +168,11 @@ def _split(characters: Int32s, classes: Bytes) -> tuple[Ints, Int32s, Int32s, In
                     spelling = mix(spelling, APOSTROPHE)
                 elif kind != IGNORED:
                     break
+                if code_points[at] > 127:
+                    accents = mix(accents + at - start, code_points[at])
                 at += 1
             if not has_digit:
+                spelling ^= accents  # a stemmer may tell cassé from casse
                 suffix = _language_suffix(characters, classes, start, at)
                 spelling = mix(spelling, suffix)
                 at += suffix

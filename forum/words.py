@@ -19,8 +19,10 @@ ENGLISH_FUNCTION_WORDS = """
 """
 
 # Letters with no Unicode decomposition, and punctuation that word processors substitute.
-_LOOKALIKES = str.maketrans("øłđıħ‘’ʼ´‐‑‒–−", "oldih''''-----")
-_ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff]")
+_MARKS = str.maketrans("‘’ʼ´‐‑‒–−", "''''-----")
+_LOOKALIKES = _MARKS | str.maketrans("øłđıħ", "oldih")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+_ACCENTS = re.compile(f"[\u0300-\u036f]|{_INVISIBLE.pattern}")
 _ELISION = re.compile("^(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=..)")
 
 
@@ -30,6 +32,13 @@ def fold(text: str) -> str:
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.translate(_LOOKALIKES)).casefold()
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed)).translate(_LOOKALIKES)
+
+
+def fold_case(text: str) -> str:
+    """Remove differences of case, width and typography, and keep accents."""
+    if text.isascii():
+        return text.lower()
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text.translate(_MARKS)).lower())
 
 
 def stable_hash(text: str) -> int:
@@ -45,18 +54,20 @@ class Vocabulary:
             choices = ", ".join(["none", *Stemmer.algorithms()])
             raise ThreadseekError(f"The setting language = {language!r} is not one of: {choices}.")
         self._stemmer = None if language == "none" else Stemmer.Stemmer(language, 0)
+        # Other languages' stemmers know endings by their accents, which therefore go only afterwards.
+        self._prepare = fold if language in ("english", "porter", "none") else fold_case
         self._common = set(self._stems(ENGLISH_FUNCTION_WORDS.split()) if language == "english" else ())
 
     def terms(self, words: list[str]) -> list[int]:
         return [stable_hash(stem) & ~COMMON_BIT | (stem in self._common) for stem in self._stems(words)]
 
     def _stems(self, words: list[str]) -> list[str]:
-        folded = [_without_apostrophes(fold(word).replace("-", "")) for word in words]
+        folded = [_without_apostrophes(self._prepare(word).replace("-", "")) for word in words]
         if self._stemmer is None:
             return folded
         # Three letters are more often an acronym than a plural: iOS is not IO.
         stems = self._stemmer.stemWords(folded)
-        return [word if word[2:] == "s" else stem for word, stem in zip(folded, stems, strict=True)]
+        return [fold(word if word[2:] == "s" else stem) for word, stem in zip(folded, stems, strict=True)]
 
 
 def _without_apostrophes(word: str) -> str:

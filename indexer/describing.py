@@ -45,6 +45,7 @@ def make_records(
     posts["author_id"] = [_name_hash(post.author_id) for post in batch.posts]
     posts["parent"] = np.where(replies, trees.parents - roots[rows], ABSENT)
     posts["day"] = np.where(dated, np.nan_to_num(batch.times) // SECONDS_A_DAY, UNDATED)
+    posts["second"] = np.nan_to_num(batch.times) % SECONDS_A_DAY
     posts["by_asker"] = _by_asker(batch)
     accepted = np.array([post.accepted for post in batch.posts], np.bool_) & replies
     posts["answer_probability"] = np.where(accepted, 1, verdicts.probabilities)

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from forum.thread import Thread
 from forum.words import fold, stable_hash
 from indexer.permalinks import find_links, split_address
 
+FILE_NAME = "links.sqlite"
 QUESTION_CHARACTERS = 400
 HOST_SAMPLE = 40  # links tried for each host that might be the forum's own
 BLANK_SLUG = "topic"  # Discourse's, for a title without Latin letters
@@ -83,9 +85,20 @@ def collect_links(batch: Batch) -> BatchLinks:
     return found
 
 
+def links_are_whole(generation_folder: Path) -> bool:
+    try:
+        with closing(
+            sqlite3.connect(f"{(generation_folder / FILE_NAME).resolve().as_uri()}?mode=rw", uri=True)
+        ) as database:
+            database.execute("SELECT 1 FROM links")
+            return bool(database.execute("PRAGMA quick_check").fetchone() == ("ok",))
+    except sqlite3.DatabaseError:
+        return False
+
+
 class LinkTable:
     def __init__(self, generation_folder: Path) -> None:
-        self._database = sqlite3.connect(generation_folder / "links.sqlite")
+        self._database = sqlite3.connect(generation_folder / FILE_NAME)
         self._database.executescript(SCHEMA)
 
     def close(self) -> None:

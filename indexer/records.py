@@ -59,6 +59,7 @@ POST = np.dtype(
         ("parent", "i4"),  # counted from the thread's root, like every post number in a record
         ("length", "i4"),
         ("day", "i4"),  # since 1970, or UNDATED
+        ("second", "i4"),  # of that day
         ("id_end", "i4"),
         ("links_in", "i4"),
         ("by_asker", "i4"),

@@ -44,6 +44,6 @@ class Statistics:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """The forum's words, folded, the most used first."""
+        """The forum's words, in lower case, the most used first."""
         words: list[str] = from_array(self.arrays["spellings"])
         return words

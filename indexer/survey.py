@@ -8,7 +8,7 @@ import numpy as np
 from forum.batch import Batch
 from forum.compiled import Bytes, Int32s, Ints, compiled, mix
 from forum.storage import Arrays
-from forum.words import fold
+from forum.words import fold_case
 from indexer.inversion import word_roles
 from indexer.pack import to_array
 from indexer.signatures import SIGNATURE_THREADS, count_endings
@@ -47,7 +47,7 @@ def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
         _, uses, firsts = group_frequencies(forms, tokens.text_tokens)
         firsts, uses = firsts[uses >= fewest_uses], uses[uses >= fewest_uses]
         spans = zip(tokens.starts[firsts].tolist(), tokens.ends[firsts].tolist(), uses.tolist(), strict=True)
-        spellings.update({fold(tokens.text[start:end]): count for start, end, count in spans})
+        spellings.update({fold_case(tokens.text[start:end]): count for start, end, count in spans})
     authors = AuthorRecords.count(batch)
     return BatchSurvey(
         len(batch.threads),

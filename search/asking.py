@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from forum.compiled import Floats
+from forum.compiled import Bools, Floats
 from indexer.conditions import UNCONDITIONAL, Conditions
 from indexer.documents import PostDocument, ThreadDocument
 from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
@@ -18,7 +18,8 @@ from search.terms import Words
 ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
 MOST_PATH_POSTS = 6
 BARE_LINK_WORDS, POINTER_WORDS = 15, 40
-GOOD_MATCH = (0.3, 0.44)  # the least match strength, at a hundred threads and at ten thousand
+# The least match strength, and share of the question in the thread, at a hundred threads and at ten thousand.
+GOOD_STRENGTH, GOOD_SHARE = (0.3, 0.42), (0.3, 0.62)
 SURE_MATCH = 0.8
 MOST_HOPS, MOST_POINTERS = 2, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
@@ -39,14 +40,22 @@ def match_strengths(evidence: Evidence) -> Floats:
         :, [features.WORDS_IN_TITLE, features.WORDS_IN_ONE_POST, features.WORDS_IN_THREAD]
     ]
     asked = evidence.of_posts[evidence.post_starts[:-1], features.WORDS_IN_POST]
-    # No thread has most of a long question's words.
-    strengths: Floats = (asked + shares.sum(1)) / 4 / (1 - 0.5 * evidence.longness)
+    strengths: Floats = (asked + shares.sum(1)) / 4 / _reachable(evidence)
     return strengths
 
 
-def _good_match(snapshot: Snapshot) -> float:
+def _are_good_matches(snapshot: Snapshot, evidence: Evidence) -> Bools:
     """A large forum has some thread with half the words of any question. A small one lacks everyday words."""
-    return float(np.interp(np.log10(snapshot.index.manifest.threads + 1), (2, 4), GOOD_MATCH))
+    size = np.log10(snapshot.index.manifest.threads + 1)
+    strength, share = (np.interp(size, (2, 4), bar) for bar in (GOOD_STRENGTH, GOOD_SHARE))
+    held = evidence.of_threads[:, features.WORDS_IN_THREAD] / _reachable(evidence)
+    good: Bools = (match_strengths(evidence) >= strength) & (held >= share)
+    return good
+
+
+def _reachable(evidence: Evidence) -> float:
+    """No thread has most of a long question's words."""
+    return 1 - 0.5 * evidence.longness
 
 
 def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = None) -> Answers:
@@ -54,7 +63,7 @@ def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = N
     answered = Conditions(states=(ANSWERED, PROBABLY_SOLVED, SOLVED))
     evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered))
     shown = evidence.threads.column("answer")
-    places = np.flatnonzero((shown >= 0) & (match_strengths(evidence) >= _good_match(snapshot)))
+    places = np.flatnonzero((shown >= 0) & _are_good_matches(snapshot, evidence))
     scores = likelihoods(snapshot, evidence)[evidence.post_starts[places] + shown[places]]
     order = np.argsort(-scores, kind="stable")[: 2 * limit + 1]
     answers: dict[str, Answer] = {}

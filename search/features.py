@@ -122,7 +122,11 @@ def _prepare(
         for right in range(len(terms)):
             if terms[right] != sequence[position]:
                 continue
-            is_new = left not in (ABSENT, right) and position - left_position <= WIDEST_GAP and size < MOST_NEIGHBOURS
+            is_new = (
+                left not in (ABSENT, right)
+                and position - left_position <= WIDEST_GAP
+                and size < MOST_NEIGHBOURS
+            )
             for pair in range(size):
                 is_new &= neighbours[pair, 0] != left or neighbours[pair, 1] != right
             if is_new:

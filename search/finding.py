@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forum.compiled import Floats, Ints
+from forum.compiled import Floats
 from forum.limits import MAX_RESULTS
 from forum.words import fold
 from indexer.conditions import Conditions
@@ -15,6 +15,7 @@ from search import features
 from search.asking import SURE_MATCH, answer_of, match_strengths
 from search.filters import conditions_of
 from search.hits import Found, make_hits, missing_words
+from search.post_lists import matching_posts, posts_by_date
 from search.query import Clause, Query, parse
 from search.ranking import Evidence
 from search.results import Answer, Facets, Results
@@ -41,7 +42,6 @@ class _Listed:
 
     candidates: Candidates
     scores: Floats
-    total: int | None = None  # where it is not the number of matching threads
 
 
 def find(snapshot: Snapshot, text: str, request: Request) -> Results:
@@ -67,7 +67,10 @@ def find(snapshot: Snapshot, text: str, request: Request) -> Results:
     found = _found(snapshot, words, conditions, request, evidence, listed.scores[request.offset : end])
     hits = make_hits(list(found.values()), words, snapshot.language)
     return Results(
-        total=matches.total if listed.total is None else listed.total,
+        total=len(matching_posts(snapshot, words, conditions, True, MAX_RESULTS))
+        if request.posts
+        else matches.total,
+        total_is_exact=not request.posts or matches.total <= MAX_RESULTS,
         hits=hits,
         more=len(listed.candidates) > end,
         partial=any(hit.missing for hit in hits),
@@ -122,19 +125,11 @@ def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Req
     index, ranker = snapshot.index, snapshot.ranker
     if request.sort != "relevance" or not words.weights:
         newest = request.sort != "oldest"
-        threads = index.by_date(words.held(), conditions, newest, MAX_RESULTS if request.posts else depth)
-        if not request.posts:
-            return _Listed(threads, np.zeros(len(threads)))
-        evidence = ranker.gather(words, threads)
-        places = _matching_posts(evidence, words, conditions)
-        days = evidence.as_posts(places).post_column("day")
-        places = places[np.lexsort((places, days))]
-        places = places[::-1] if newest else places
-        return _Listed(evidence.as_posts(places[:depth]), np.zeros(len(places)), len(places))
-    total = None
-    if request.posts:
-        holding = ranker.gather(words, index.by_date(words.held(), conditions, True, MAX_RESULTS))
-        total = len(_matching_posts(holding, words, conditions))
+        if request.posts:
+            found = posts_by_date(snapshot, words, conditions, newest, depth)
+        else:
+            found = index.by_date(words.held(), conditions, newest, depth)
+        return _Listed(found, np.zeros(len(found)))
     if request.ranker != "default":
         if not conditions:
             found = snapshot.baselines.rank(request.ranker, words, request.posts, depth)
@@ -143,17 +138,12 @@ def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Req
             found = snapshot.baselines.rank_among(
                 passing, request.ranker, words, request.posts, depth, conditions
             )
-        return _Listed(found, found.scores / UNITS_A_NAT, total)
+        return _Listed(found, found.scores / UNITS_A_NAT)
     if request.posts:
         ranking = ranker.posts(words, conditions, depth)
-        return _Listed(ranking.evidence.as_posts(ranking.order), ranking.scores, total)
+        return _Listed(ranking.evidence.as_posts(ranking.order), ranking.scores)
     ranking = ranker.threads(words, conditions, depth)
     return _Listed(ranking.evidence.threads.take(ranking.order), ranking.scores)
-
-
-def _matching_posts(evidence: Evidence, words: Words, conditions: Conditions) -> Ints:
-    says_something = evidence.of_posts[:, features.WORDS_IN_POST] > 0 if words.weights else True
-    return np.flatnonzero(evidence.passing(conditions) & says_something)
 
 
 def _found(

@@ -19,7 +19,7 @@ STATES = {
 
 _PLAIN_MARKS = str.maketrans("“”„«»＂：－＋\u3000", '"""""":-+ ')
 _CLAUSE = re.compile(
-    rf"""(?P<sign>[-+](?=["\w]))? (?:(?P<name>{"|".join(FILTER_NAMES)}):(?=[^\s:/]))?
+    rf"""(?P<sign>(?:-(?!\d)|\+)(?=["\w]))? (?:(?P<name>{"|".join(FILTER_NAMES)}):(?=[^\s:/]))?
     (?: "(?P<quoted>[^"]*)" | (?P<bare>\S+) )""",
     re.VERBOSE | re.IGNORECASE,
 )

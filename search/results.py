@@ -53,6 +53,7 @@ class Facets(msgspec.Struct, kw_only=True):
 
 class Results(msgspec.Struct, kw_only=True):
     total: int  # matches that hold all the plain words
+    total_is_exact: bool = True  # posts are counted in 1,000 threads at most
     hits: list[Hit]
     more: bool = False  # whether a further page exists
     partial: bool = False  # whether some of these hits lack a word

@@ -56,10 +56,12 @@ def rerank(
             f"None of the ids in the run to rerank is a {kind} id in this archive. "
             "Check --posts, --answers and --site."
         )
-    words = dict(_read(snapshot, {query: text for query, text in queries.items() if query in given}))
+    if unasked := [query for query in given if query not in queries]:
+        raise ThreadseekError(
+            f"The run to rerank has the query {unasked[0]!r}, which the queries file lacks."
+        )
+    words = dict(_read(snapshot, {query: queries[query] for query in given}))
     for query, names in given.items():
-        if query not in words:
-            raise ThreadseekError(f"The run to rerank has the query {query!r}, which the queries file lacks.")
         scores = _scores(snapshot, threads_holding(everything, rows, names), words[query], unit, ranker)
         yield query, sorted(names, key=lambda name: -scores.get(name, -np.inf))
 

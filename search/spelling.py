@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from forum.tokens import tokenizer
-from forum.words import fold
+from forum.words import fold_case
 from indexer.conditions import UNCONDITIONAL
 from indexer.engine import Index
 from search.query import Query
@@ -15,7 +15,7 @@ from search.terms import Words
 
 SHORTEST_WORD = 4  # DNS is not a misspelling of DNA
 TWO_SLIPS_FROM = 7  # letters
-RARE_POSTS = 10  # a word in more posts than this is taken as meant
+RARE_POSTS, RARE_SHARE = 10, 0.0005  # a word in more posts than both is taken as meant
 RARER_BY = 30  # a word that the forum has is respelt only as one that is this much more common
 MOST_WORDS = 12
 CHOICES, COMPLETIONS = 5, 30
@@ -37,7 +37,7 @@ class Speller:
         rare = [
             text[start:end]
             for (start, end), posts in zip(words.spans.values(), frequencies, strict=True)
-            if posts <= RARE_POSTS
+            if posts <= max(RARE_POSTS, RARE_SHARE * self._index.statistics.posts)
         ]
         corrections = {word: better for word in rare if (better := self._respelt(word))}
         if not corrections:
@@ -49,7 +49,7 @@ class Speller:
 
     def completions(self, prefix: str) -> list[str]:
         """The prefix and the words of titles that it begins, the most used first."""
-        folded = fold(prefix)
+        folded = fold_case(prefix)
         longer = (word for word in self._title_words.get(folded[:1], ()) if word.startswith(folded))
         return list(dict.fromkeys([*islice(longer, COMPLETIONS), folded]))
 
@@ -63,7 +63,7 @@ class Speller:
         if len(word) < SHORTEST_WORD or not word.isalpha():
             return None
         own = self._threads_with(word)
-        for choice in self._near(fold(word)):
+        for choice in self._near(fold_case(word)):
             if self._threads_with(choice) > RARER_BY * own:
                 return choice
         return None

@@ -10,9 +10,10 @@ from forum.lock import writer_lock
 from forum.settings import Settings
 from indexer import build
 from indexer.engine import Engine, Manifest, open_engine, statistics_file
+from indexer.links import links_are_whole
 from indexer.search_model import load_search_model
 
-STALE_SHARE = 0.3  # once this much of the forum has changed, its statistics are counted afresh
+STALE_SHARE = 0.4  # once this much of the forum has changed, its statistics are counted afresh
 MODEL_PACKAGES = ("recon", "qa", "indexer")
 ENGINE_FOLDERS = ("index", "cluster")
 
@@ -53,12 +54,18 @@ def models_fingerprint(settings: Settings) -> str:
     return digest.hexdigest()[:16]
 
 
+def can_be_updated(engine: Engine, manifest: Manifest) -> bool:
+    """Whether the builder's working files are there and sound."""
+    statistics = statistics_file(engine, manifest.generation)
+    return statistics.exists() and links_are_whole(statistics.parent)
+
+
 def _usable_manifest(engine: Engine) -> Manifest | None:
     try:
         manifest = engine.open().manifest
     except IndexUnusableError:
         return None
-    return manifest if statistics_file(engine, manifest.generation).exists() else None
+    return manifest if can_be_updated(engine, manifest) else None
 
 
 def _can_follow(manifest: Manifest, archive: Archive, settings: Settings, fingerprint: str) -> bool:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from forum.summary import counted
+
 if TYPE_CHECKING:
     from indexer.documents import PostDocument, ThreadDocument
     from search.results import Answer, Answers, Hit, Results, Span
@@ -25,9 +27,8 @@ def print_results(results: "Results", unit: str, offset: int) -> None:
     if not results.hits:
         _say("Nothing found.")
     else:
-        _say(
-            f"{results.total:,} {unit}{'' if results.total == 1 else 's'} matched in full.{partial}", dim=True
-        )
+        least = "" if results.total_is_exact else "At least "
+        _say(f"{least}{counted(results.total, unit)} matched in full.{partial}", dim=True)
     if results.answer:
         _print_answer(results.answer, "Answer:")
     for rank, hit in enumerate(results.hits, offset + 1):

@@ -8,7 +8,7 @@ from forum.errors import EngineError
 from forum.settings import Settings
 from indexer.conditions import UNCONDITIONAL
 from indexer.engine import open_engine
-from threadseek.pipeline import models_fingerprint
+from threadseek.pipeline import can_be_updated, models_fingerprint
 
 REMEDY = "Run `threadseek reindex`."
 
@@ -58,6 +58,8 @@ def read_status(settings: Settings) -> Status:
         )
     elif (manifest.language, manifest.fingerprint) != (settings.language, models_fingerprint(settings)):
         status.problem = f"The index was built with another language setting or other models. {REMEDY}"
+    elif not can_be_updated(engine, manifest):
+        status.problem = f"The index's table of links, or its statistics, are missing or damaged. {REMEDY}"
     if status.indexed_threads != status.threads and not status.problem:
         status.problem = f"The index does not hold the threads it should. {REMEDY}"
     status.in_sync = status.problem is None

@@ -127,3 +127,11 @@ def test_namesakes_are_not_removed_together(space):
         remove(space.settings, authors=["u-ottoline"])
     remove(space.settings, authors=["u-ottoline"], posts=["1"], site="clay")
     assert {"1", "2", "clay:1", "clay:2"} & space.posts.keys() == {"1", "2"}
+
+
+def test_a_post_that_the_source_already_deleted_can_be_forgotten(space):
+    space.add([FORUM[0], *FORUM[2:]], complete=True)
+    with pytest.raises(NotFoundError, match="--absent"):
+        remove(space.settings, posts=["2"])
+    remove(space.settings, posts=["2"], absent=True)
+    assert space.add(FORUM).left_out == {"removed earlier": 1}

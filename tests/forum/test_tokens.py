@@ -16,6 +16,16 @@ def test_same_terms(one, other):
     assert tokenizer().terms(one) == tokenizer().terms(other)
 
 
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [("russian", "новый Новые"), ("portuguese", "configuração configurações"),
+     ("french", "cassé CASSÉES casse"),
+     ("spanish", "canción cancion canciones")],
+)  # fmt: skip
+def test_stemmers_see_accents(language, words):
+    assert len(set(tokenizer(language).terms(words))) == 1
+
+
 def test_distinct_terms():
     terms = tokenizer().terms("C C++ C# iOS IO DNS DNA 10 010 か が")
     assert len(set(terms)) == 11

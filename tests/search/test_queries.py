@@ -101,6 +101,17 @@ def test_sorting_by_date(searcher, posts):
     assert oldest.total == 4
 
 
+def test_the_newest_post_may_be_in_the_oldest_thread(engine_settings):
+    old = thread("old", "Kiln", "First.", "Kiln news.", date="2015-01-01")
+    old[1].created_at = "2025-01-01T00:00:00Z"
+    newer = [
+        post for day in range(1, 9) for post in thread(f"t{day}", "Kiln", "Text.", date=f"2021-01-0{day}")
+    ]
+    searcher = imported(engine_settings, [*old, *newer])
+    assert posts_of(searcher.search("kiln", posts=True, sort="newest", limit=2)) == ["old.2", "t8.1"]
+    assert posts_of(searcher.search("kiln", posts=True, sort="oldest", limit=2)) == ["old.1", "t1.1"]
+
+
 def test_counts_cover_full_matches_and_partial_ones_say_so(searcher):
     facets = searcher.search("printer").facets
     assert facets.forums == {"Hardware": 2, "Software Talk": 1}

@@ -80,6 +80,7 @@ def searcher(module_engine_settings):
         ('"out of memory"', ["oom"]),
         ("“out of memory”", ["oom"]),
         ("wifi", ["radio"]),
+        ("-4711", ["dotted"]),
         ("DNS", []),
         ("zanzibar", []),
         ("beekeeper", ["bees"]),

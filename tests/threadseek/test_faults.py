@@ -184,6 +184,16 @@ def test_a_damaged_index_is_noticed_and_reindex_restores_it(tmp_path, pattern, h
     assert visible(data) == before
 
 
+def test_a_damaged_table_of_links_is_noticed_and_the_next_import_restores_it(tmp_path):
+    settings = Settings(data=str(tmp_path / "data"))
+    imported(settings, BEFORE)
+    (file,) = settings.data_folder.glob("index/*/links.sqlite")
+    file.write_bytes(file.read_bytes()[:5000])
+    assert "links" in invoke_json(settings.data, "status")["problem"]
+    assert imported(settings, AFTER).search("third").total == 1
+    assert invoke_json(settings.data, "status")["in_sync"]
+
+
 def test_status_says_when_the_index_is_behind_the_archive(tmp_path):
     from forum.ingest import ingest
 

@@ -11,8 +11,7 @@ from forum.errors import InputError
 from forum.progress import progress
 from forum.settings import Settings
 from qa.methods import METHODS
-from threadseek.commands.common import EXISTING_FILE, current_settings
-from threadseek.commands.replies import _read
+from threadseek.commands.common import EXISTING_FILE, current_settings, read_threads
 from threadseek.commands.reporting import emit, report_options
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def answers(file: Path, method: str) -> None:
     from recon.reconstruct import reconstruct
 
     settings = current_settings()
-    posts, threads = _read(file, settings)
+    posts, threads = read_threads(file, settings)
     authors = AuthorRecords.of_threads(threads)
     reply_model, model = load_reply_model(settings.models_folder), load_answer_model(settings.models_folder)
     run: dict[str, list[str]] = {}
@@ -85,7 +84,7 @@ def evaluate_answers(
     qrels = read_qrels(qrels_file) if qrels_file else None
     data: dict[str, Path | str] = {path.name: path for path in (file, qrels_file) if path}
     if file:
-        threads = _read(file, settings)[1]
+        threads = read_threads(file, settings)[1]
         authors = AuthorRecords.of_threads(threads)
     else:
         threads, authors, data["archive"] = _labelled_in_archive(settings, qrels)

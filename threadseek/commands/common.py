@@ -1,13 +1,19 @@
-"""What every subcommand shares: settings, and how results are printed."""
+"""What every subcommand shares: settings, reading a post file, and how results are printed."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
 
+from forum.errors import InputError
+from forum.limits import MAX_THREAD_POSTS
 from forum.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from forum.post import Post
+    from forum.thread import Thread
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,3 +29,18 @@ def current_settings() -> Settings:
 
 def print_json(document: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(document)))
+
+
+def read_threads(file: Path, settings: Settings) -> tuple[list["Post"], list["Thread"]]:
+    """A post that the file repeats counts once, in its last form."""
+    from forum.importers.post_file import read_posts
+    from forum.thread import group_threads
+
+    posts = list(
+        {(post.thread_id, post.post_id): post for post in read_posts(file, settings.importing)}.values()
+    )
+    threads = group_threads(posts)
+    for thread in threads:
+        if len(thread.posts) > MAX_THREAD_POSTS:
+            raise InputError(file, f"thread {thread.thread_id!r} has more than {MAX_THREAD_POSTS:,} posts")
+    return posts, threads

@@ -102,8 +102,9 @@ def export(output: Path | None) -> None:
     help="An author's id, name or mail address: all their posts, also future ones.",
 )
 @click.option("--site", metavar="NAME", help="The site that these belong to.")
+@click.option("--absent", is_flag=True, help="Go on even if the source has already deleted them.")
 def remove(
-    posts: tuple[str, ...], threads: tuple[str, ...], authors: tuple[str, ...], site: str | None
+    posts: tuple[str, ...], threads: tuple[str, ...], authors: tuple[str, ...], **options: Any
 ) -> None:
     """Forget posts, threads or an author for good. This cannot be undone.
 
@@ -118,5 +119,5 @@ def remove(
 
     settings = current_settings()
     with writer_lock(settings):
-        click.echo(removal.remove(settings, posts=posts, threads=threads, authors=authors, site=site))
+        click.echo(removal.remove(settings, posts=posts, threads=threads, authors=authors, **options))
         refresh_index(settings)

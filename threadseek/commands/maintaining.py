@@ -2,6 +2,7 @@
 
 import click
 
+from forum.summary import counted
 from threadseek.commands.common import current_settings, json_option, print_json
 
 
@@ -15,8 +16,11 @@ def status(as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    click.echo(f"Archive  {found.data or 'none here'}: {found.threads:,} threads, {found.posts:,} posts")
-    click.echo(f"Index    {found.engine}: {found.indexed_threads:,} threads, {found.indexed_posts:,} posts")
+    for label, threads, posts in (
+        (f"Archive  {found.data or 'none here'}", found.threads, found.posts),
+        (f"Index    {found.engine}", found.indexed_threads, found.indexed_posts),
+    ):
+        click.echo(f"{label}: {counted(threads, 'thread')}, {counted(posts, 'post')}")
     click.echo(f"Health   {found.problem or 'the index is whole and up to date'}")
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from threadseek.commands.common import EXISTING_FILE, current_settings
-from threadseek.commands.replies import _read
+from threadseek.commands.common import EXISTING_FILE, current_settings, read_threads
 from threadseek.commands.reporting import emit, report_options
 
 
@@ -56,7 +55,8 @@ def evaluate_pairs(
     def forum_of(paths: tuple[Path, ...]) -> Forum:
         distinct = dict.fromkeys(paths)
         return Forum.read(
-            lambda: (thread for path in distinct for thread in _read(path, settings)[1]), settings.language
+            lambda: (thread for path in distinct for thread in read_threads(path, settings)[1]),
+            settings.language,
         )
 
     options = {"links": links, "false-replies": false_replies, "test": [file.name for file in test_files]}

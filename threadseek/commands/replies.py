@@ -8,15 +8,13 @@ import click
 import msgspec
 
 from forum.errors import InputError
-from forum.limits import MAX_THREAD_POSTS
 from forum.progress import progress
 from forum.settings import Settings
 from recon.methods import METHODS
-from threadseek.commands.common import EXISTING_FILE, current_settings
+from threadseek.commands.common import EXISTING_FILE, current_settings, read_threads
 from threadseek.commands.reporting import emit, report_options
 
 if TYPE_CHECKING:
-    from forum.post import Post
     from forum.thread import Thread
 
 METHOD = click.Choice(METHODS, case_sensitive=False)
@@ -38,7 +36,7 @@ def reconstruct(file: Path, method: str) -> None:
     from recon.trees import LINK_NAMES, NO_PARENT
 
     settings = current_settings()
-    posts, threads = _read(file, settings)
+    posts, threads = read_threads(file, settings)
     model, found = load_reply_model(settings.models_folder), {}
     with progress("Reconstructing", len(posts)) as advance:
         for batch in batches(threads, settings.language):
@@ -185,26 +183,13 @@ def _adapt_to_archive(settings: Settings) -> None:
     click.echo(str(adaptation))
 
 
-def _read(file: Path, settings: Settings) -> tuple[list["Post"], list["Thread"]]:
-    """A post that the file repeats counts once, in its last form."""
-    from forum.importers.post_file import read_posts
-    from forum.thread import group_threads
-
-    posts = list(
-        {(post.thread_id, post.post_id): post for post in read_posts(file, settings.importing)}.values()
-    )
-    threads = group_threads(posts)
-    for thread in threads:
-        if len(thread.posts) > MAX_THREAD_POSTS:
-            raise InputError(file, f"thread {thread.thread_id!r} has more than {MAX_THREAD_POSTS:,} posts")
-    return posts, threads
-
-
 def _labelled(file: Path, settings: Settings, min_posts: int) -> list["Thread"]:
     from recon.training import teaches
 
     threads = [
-        thread for thread in _read(file, settings)[1] if len(thread.posts) >= min_posts and teaches(thread)
+        thread
+        for thread in read_threads(file, settings)[1]
+        if len(thread.posts) >= min_posts and teaches(thread)
     ]
     if not threads:
         raise InputError(
