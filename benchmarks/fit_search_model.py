@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks.quality.slicer import Slicer, semeval
+from benchmarks.quality.slicer import Slicer
 from benchmarks.scratch_cluster import imported
 from evaluation.fitting import KNOWN_ITEM_WEIGHT, fit_answers, known_items, lessons_from
 from evaluation.tuning import Tuner
@@ -11,19 +11,17 @@ from forum.progress import show_progress
 from indexer.engine import open_engine
 from indexer.search_model import SHIPPED, SearchModel
 
-# SemEval's 67 training questions are few but fully judged, and Slicer's 250 come in two forms.
-SEMEVAL_WEIGHT, SLICER_WEIGHT = 3.0, 0.5
+FORM_WEIGHT = 0.5  # each judged reply is asked for twice: by title and by whole question
 
 
 def fit(data: Path) -> SearchModel:
     slicer = Slicer(data)
-    with imported(slicer.posts) as settings, semeval(data, "train2016-part2") as qatar:
+    with imported(slicer.posts) as settings:
         index = open_engine(settings).open()
         model = Tuner(slicer.tasks(index), SearchModel()).fit()
-        lessons = lessons_from(qatar, model, SEMEVAL_WEIGHT)
-        lessons += lessons_from(known_items(index, answers=True), model, KNOWN_ITEM_WEIGHT)
+        lessons = lessons_from(known_items(index, answers=True), model, KNOWN_ITEM_WEIGHT)
         for queries in ("queries", "questions"):
-            lessons += lessons_from(slicer.judged(index, queries, "posts", "answers"), model, SLICER_WEIGHT)
+            lessons += lessons_from(slicer.judged(index, queries, "posts", "answers"), model, FORM_WEIGHT)
         return fit_answers(lessons, model)
 
 

@@ -17,7 +17,6 @@ from indexer.search_model import SearchModel
 from search import features
 from search.features import LOWEST_WEIGHTS, POST_FEATURES, THREAD_FEATURES
 from search.ranking import Evidence, Weights
-from search.runs import thread_places, threads_holding
 from search.snapshot import Snapshot
 from search.snippets import own_text
 from search.terms import read_words
@@ -42,14 +41,11 @@ class Lesson:
 def lessons_from(judged: Judged, model: SearchModel, weight: float = 1.0) -> list[Lesson]:
     """Queries with nothing relevant among their first window of candidates teach nothing."""
     ranker = Snapshot(judged.index, model).ranker
-    everything = judged.index.everything()
-    places = thread_places(everything, judged.unit) if judged.given else {}
     lessons = []
     for query, words in zip(
         judged.queries, read_words(list(judged.queries.values()), judged.index), strict=True
     ):
-        given = judged.given and threads_holding(everything, places, judged.given[query])
-        evidence = ranker.gather(words, given or ranker.candidates(words, UNCONDITIONAL))
+        evidence = ranker.gather(words, ranker.candidates(words, UNCONDITIONAL))
         found = (
             evidence.threads
             if judged.unit == "threads"
@@ -93,30 +89,26 @@ def fit_threads(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
 
 def fit_posts(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
     """What a post adds to its thread's score."""
-    of_threads = Weights(THREAD_FEATURES, start.thread_weights)
-
-    def rows() -> Iterator[tuple[Lesson, Floats, Bools, Floats]]:
-        for lesson in lessons:
-            evidence = lesson.evidence
-            thread_scores = evidence.of_threads @ of_threads.at(evidence.longness)
-            yield lesson, evidence.of_posts, lesson.relevant, thread_scores[evidence.thread_of_posts()]
-
-    return msgspec.structs.replace(start, post_weights=_fit(rows(), POST_FEATURES, start.post_weights))
+    fitted = _fit(_post_rows(lessons, start, False), POST_FEATURES, start.post_weights)
+    return msgspec.structs.replace(start, post_weights=fitted)
 
 
 def fit_answers(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
-    """Both kinds of feature at once, among replies only."""
-
-    def rows() -> Iterator[tuple[Lesson, Floats, Bools, float]]:
-        for lesson in lessons:
-            evidence = lesson.evidence
-            replies = evidence.of_posts[:, features.IS_FIRST] == 0
-            both = np.hstack((evidence.of_threads[evidence.thread_of_posts()], evidence.of_posts))
-            if lesson.relevant[replies].any():
-                yield lesson, both[replies], lesson.relevant[replies], 0.0
-
-    fitted = _fit(rows(), THREAD_FEATURES + POST_FEATURES, start.answer_weights)
+    """What a reply adds to its thread's score, as an answer."""
+    fitted = _fit(_post_rows(lessons, start, True), POST_FEATURES, start.answer_weights)
     return msgspec.structs.replace(start, answer_weights=fitted)
+
+
+def _post_rows(
+    lessons: Sequence[Lesson], model: SearchModel, replies_only: bool
+) -> Iterator[tuple[Lesson, Floats, Bools, Floats]]:
+    of_threads = Weights(THREAD_FEATURES, model.thread_weights)
+    for lesson in lessons:
+        evidence = lesson.evidence
+        scores = (evidence.of_threads @ of_threads.at(evidence.longness))[evidence.thread_of_posts()]
+        kept = (evidence.of_posts[:, features.IS_FIRST] == 0) | (not replies_only)
+        if lesson.relevant[kept].any():
+            yield lesson, evidence.of_posts[kept], lesson.relevant[kept], scores[kept]
 
 
 def _fit(

@@ -18,7 +18,7 @@ class SearchModel(msgspec.Struct, kw_only=True):
     smoothing: dict[str, float] = {}
     thread_weights: dict[str, tuple[float, float]] = {}
     post_weights: dict[str, tuple[float, float]] = {}  # added to the score of the post's thread
-    answer_weights: dict[str, tuple[float, float]] = {}  # of both kinds of feature, for `ask`
+    answer_weights: dict[str, tuple[float, float]] = {}  # likewise, for `ask`
 
     def mixture(self) -> Smoothing:
         return Smoothing(**self.smoothing)

@@ -25,15 +25,6 @@ MOST_HOPS, MOST_POINTERS = 2, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
 
 
-def likelihoods(snapshot: Snapshot, evidence: Evidence) -> Floats:
-    """[posts] how good an answer to the query each post is, as a log-odds up to a constant."""
-    of_threads, of_posts = snapshot.ranker.answer_weights
-    matching = evidence.of_threads @ of_threads.at(evidence.longness)
-    return np.repeat(matching, np.diff(evidence.post_starts)) + evidence.of_posts @ of_posts.at(
-        evidence.longness
-    )
-
-
 def match_strengths(evidence: Evidence) -> Floats:
     """[threads] how nearly the thread asks what the query asks, with no regard to its popularity."""
     shares = evidence.of_threads[
@@ -64,7 +55,9 @@ def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = N
     evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered))
     shown = evidence.threads.column("answer")
     places = np.flatnonzero((shown >= 0) & _are_good_matches(snapshot, evidence))
-    scores = likelihoods(snapshot, evidence)[evidence.post_starts[places] + shown[places]]
+    scores = snapshot.ranker.post_scores(evidence, as_answers=True)[
+        evidence.post_starts[places] + shown[places]
+    ]
     order = np.argsort(-scores, kind="stable")[: 2 * limit + 1]
     answers: dict[str, Answer] = {}
     threads = snapshot.documents(evidence.threads.take(places[order]))
@@ -81,7 +74,9 @@ def all_answers(snapshot: Snapshot, words: Words, depth: int) -> list[str]:
     """Ids of replies, the likeliest answer first, with no threshold. A link's target precedes it."""
     evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1))
     replies = np.flatnonzero(evidence.of_posts[:, features.IS_FIRST] == 0)
-    order = replies[np.argsort(-likelihoods(snapshot, evidence)[replies], kind="stable")[:depth]]
+    order = replies[
+        np.argsort(-snapshot.ranker.post_scores(evidence, as_answers=True)[replies], kind="stable")[:depth]
+    ]
     posts = evidence.as_posts(order)
     ids = posts.ids()
     pointing = np.flatnonzero((posts.posts == posts.column("answer")) & (posts.column("links_out") > 0))[

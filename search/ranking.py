@@ -92,10 +92,7 @@ class Ranker:
         self.smoothing = model.mixture()
         self.thread_weights = Weights(THREAD_FEATURES, model.thread_weights)
         self.post_weights = Weights(POST_FEATURES, model.post_weights)
-        self.answer_weights = (
-            Weights(THREAD_FEATURES, model.answer_weights),
-            Weights(POST_FEATURES, model.answer_weights),
-        )
+        self.answer_weights = Weights(POST_FEATURES, model.answer_weights)
 
     def candidates(self, words: Words, conditions: Conditions, depth: int = 1) -> Candidates:
         """As many whole windows as reach this depth."""
@@ -125,8 +122,10 @@ class Ranker:
     def thread_scores(self, evidence: Evidence) -> Floats:
         return evidence.of_threads @ self.thread_weights.at(evidence.longness)
 
-    def post_scores(self, evidence: Evidence) -> Floats:
-        own = evidence.of_posts @ self.post_weights.at(evidence.longness)
+    def post_scores(self, evidence: Evidence, as_answers: bool = False) -> Floats:
+        own = evidence.of_posts @ (self.answer_weights if as_answers else self.post_weights).at(
+            evidence.longness
+        )
         return own + np.repeat(self.thread_scores(evidence), np.diff(evidence.post_starts))
 
     def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:

@@ -19,6 +19,7 @@ from search.terms import Words, read_words
 
 Unit = Literal["threads", "posts", "answers"]
 QUERIES_AT_ONCE = 500
+GIVEN_ORDER_WEIGHT = 0.8  # on the log of a thread's rank; 0.6 to 1 did best on SemEval's training sets
 
 
 def run(
@@ -76,14 +77,15 @@ def _scores(
     if ranker != "default":
         scores = snapshot.baselines.post_scores(threads, ranker, words)
         scores = np.maximum.reduceat(scores, evidence.post_starts[:-1]) if unit == "threads" else scores
-    elif unit == "threads":
-        scores = snapshot.ranker.thread_scores(evidence)
     else:
-        scores = (
-            asking.likelihoods(snapshot, evidence)
-            if unit == "answers"
-            else snapshot.ranker.post_scores(evidence)
-        )
+        # Whatever made the run knew things that we do not, such as clicks, so its order counts too.
+        scores = -GIVEN_ORDER_WEIGHT * np.log1p(np.arange(len(threads)))
+        if unit == "threads":
+            scores += snapshot.ranker.thread_scores(evidence)
+        else:
+            scores = scores[evidence.thread_of_posts()] + snapshot.ranker.post_scores(
+                evidence, unit == "answers"
+            )
     scored = threads if unit == "threads" else evidence.as_posts(np.arange(len(scores)))
     return dict(zip(scored.ids(), scores.tolist(), strict=True))
 
