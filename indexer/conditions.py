@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forum.compiled import Bools, Int32s, Ints, compiled, inlined, offsets
-from indexer.records import UNDATED, Records, find_term, occurrences, post_at
+from indexer.records import UNDATED, Records, locate, post_at
 
 REQUIRED, EXCLUDED, IN_TITLE, NOT_IN_TITLE, ANY_OF = range(5)
+ROWS_AT_ONCE = 64
 Phrase = tuple[int, ...]  # terms at consecutive positions
 
 
@@ -43,7 +44,8 @@ class Conditions:
         wanted = {"key": self.threads, "forum": self.forums, "site": self.sites}
         for column, values in (wanted | {"year": self.years, "state": self.states}).items():
             if values:
-                rows = rows[np.isin(records.threads[column][rows], values)]
+                found = records.threads[column][rows]
+                rows = rows[found == values[0] if len(values) == 1 else np.isin(found, values)]
         tests = self._post_tests()
         if len(tests.kinds) or len(tests.authors) or tests.dated:
             passes, starts = _passing_posts(records, rows, tests)
@@ -87,49 +89,46 @@ def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[B
     starts = np.zeros(len(rows) + 1, np.int64)
     for place in range(len(rows)):
         starts[place + 1] = starts[place] + threads[rows[place]]["posts"]
-    passes, has = np.zeros(starts[-1], np.bool_), np.zeros(starts[-1], np.bool_)
-    cursors = np.empty((len(tests.terms), 2), np.int64)
+    passes, has = np.ones(starts[-1], np.bool_), np.zeros(starts[-1], np.bool_)
+    ranges = locate(records, rows[:0], tests.terms)
     for place in range(len(rows)):
+        if place % ROWS_AT_ONCE == 0:
+            ranges = locate(records, rows[place : place + ROWS_AT_ONCE], tests.terms)
         thread, first = threads[rows[place]], starts[place]
-        alive = False
-        for number in range(thread["posts"]):
+        for number in range(thread["posts"] if tests.dated or len(tests.authors) else 0):
             post = posts[thread["first_post"] + number]
             passing = len(tests.authors) == 0
             for author in tests.authors:
                 passing |= author == post["author_name"] or author == post["author_id"]
             passing &= not tests.dated or tests.first_day <= post["day"] <= tests.last_day
             passes[first + number] = passing
-            alive |= passing
         for phrase in range(len(tests.kinds)):
-            if not alive:
-                break
             kind = tests.kinds[phrase]
-            terms = tests.terms[tests.starts[phrase] : tests.starts[phrase + 1]]
-            in_title = _find_phrase(records, thread, terms, cursors, has, first)
+            cursors = ranges[place % ROWS_AT_ONCE, tests.starts[phrase] : tests.starts[phrase + 1]]
+            in_title = _find_phrase(records, thread, cursors, has, first)
             if kind == ANY_OF and phrase + 1 < len(tests.kinds):
                 continue  # `has` gathers all of these words
-            alive = False
             for at in range(first, starts[place + 1]):
                 found = in_title if kind in (IN_TITLE, NOT_IN_TITLE) else has[at]
                 passes[at] &= found != (kind in (EXCLUDED, NOT_IN_TITLE))
-                alive |= passes[at]
                 has[at] = False
     return passes, starts
 
 
 @inlined
-def _find_phrase(records: Records, thread: Any, terms: Ints, cursors: Ints, has: Bools, first: int) -> bool:
-    """Whether the title has the phrase. Marks has[first + post] for the posts whose own words have it."""
+def _find_phrase(records: Records, thread: Any, cursors: Ints, has: Bools, first: int) -> bool:
+    """Whether the title has the phrase. Marks has[first + post] for the posts whose own words have it.
+
+    `cursors` holds each word's range of positions, and is used up.
+    """
     positions = records.positions
-    for word in range(len(terms)):
-        slot = find_term(records.terms, thread["first_term"], thread["terms"], terms[word])
-        cursors[word, 0], cursors[word, 1] = occurrences(thread, records.term_ends, slot)
+    for word in range(len(cursors)):
         if cursors[word, 0] == cursors[word, 1]:
             return False
     in_title = False
     for at in range(cursors[0, 0], cursors[0, 1]):
         position, whole = positions[at], True
-        for word in range(1, len(terms)):
+        for word in range(1, len(cursors)):
             while cursors[word, 0] < cursors[word, 1] - 1 and positions[cursors[word, 0]] < position + word:
                 cursors[word, 0] += 1
             if positions[cursors[word, 0]] != position + word:

@@ -19,7 +19,7 @@ from indexer.records import ABSENT, Records, ids_of
 from indexer.search_model import SearchModel
 from indexer.statistics import Statistics
 
-INDEX_FORMAT = 3
+INDEX_FORMAT = 1
 STATISTICS_FILE = "statistics.pack"
 TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, the highest first
 TIE_MASK = (1 << TIE_BITS) - 1

@@ -7,13 +7,14 @@ import numpy as np
 
 from forum.compiled import Bools, Int32s, Ints, compiled
 from indexer.conditions import Conditions
-from indexer.embedded.columns import add_up, best, holding_all
+from indexer.embedded.columns import Scores, add_up, best, holding_all
 from indexer.embedded.segment import Segment
 from indexer.engine import TIE_BITS, TIE_MASK, Candidates, Manifest, Matches, WeightedTerms
 from indexer.records import ABSENT, UNDATED
 from indexer.statistics import Statistics
 
 YEARS, STATES = 10_000, 8
+FIRST_TRY = 3
 NO_ROWS = np.zeros(0, np.int32)
 
 
@@ -31,12 +32,11 @@ class EmbeddedIndex:
             scores = add_up(
                 columns, query.terms, query.weights, segment.priors, query.prior_weight, segment.dead_threads
             )
-            if conditions:
-                passing = _passing(segment, scores[: len(segment.alive)] > 0, NO_ROWS, conditions)
-                kept = scores[passing]
-                scores[:] = 0
-                scores[passing] = kept
-            rows, orders = best(scores, columns.ties, limit)
+            rows, orders = (
+                _best_passing(segment, scores, conditions, limit)
+                if conditions
+                else best(scores, columns.ties, limit)
+            )
             found.append((rows, np.full(len(rows), ABSENT, np.int32), orders))
         return self._best_of(found, limit)
 
@@ -52,7 +52,7 @@ class EmbeddedIndex:
     def count(self, held: Ints, conditions: Conditions) -> Matches:
         matches = Matches(0, Counter(), Counter(), Counter())
         for segment in self.segments:
-            rows = _passing(segment, segment.alive, held, conditions)
+            rows = _passing(segment, held, conditions)
             forums, years, states = _count_facets(segment.facets, rows, len(segment.forums))
             matches.total += len(rows)
             for code in np.flatnonzero(forums).tolist():
@@ -64,9 +64,7 @@ class EmbeddedIndex:
         return matches
 
     def by_date(self, held: Ints, conditions: Conditions, newest: bool, limit: int) -> Candidates:
-        matching = self._threads(
-            [_passing(segment, segment.alive, held, conditions) for segment in self.segments]
-        )
+        matching = self._threads([_passing(segment, held, conditions) for segment in self.segments])
         started = matching.column("started")
         lateness = np.where(started == UNDATED, np.iinfo(np.int64).max, -started if newest else started)
         if len(lateness) > limit:
@@ -102,17 +100,35 @@ class EmbeddedIndex:
         return merged.take(np.argsort(-orders)[:limit])
 
 
-def _passing(segment: Segment, eligible: Bools, held: Ints | Int32s, conditions: Conditions) -> Int32s:
-    """The weights rule out the threads that lack a required word, before any record is read."""
-    required = {
-        *held.tolist(),
-        *(term for phrase in conditions.required + conditions.in_title for term in phrase),
-    }
-    if required:
-        holding = holding_all(segment.thread_columns, np.array(list(required), np.int64))
-        eligible = eligible & holding[: len(eligible)]
+def _best_passing(
+    segment: Segment, scores: Scores, conditions: Conditions, limit: int
+) -> tuple[Int32s, Ints]:
+    """Most conditions let enough of the best few threads through, which spares testing all the others."""
+    ties = segment.thread_columns.ties
+    if (holding := _holding(segment, NO_ROWS, conditions)) is not None:
+        scores *= holding
+    rows, _ = best(scores, ties, FIRST_TRY * limit)
+    passing = conditions.passing_threads(segment.records, rows)
+    if len(passing) >= limit or len(rows) < FIRST_TRY * limit:
+        return passing[:limit], scores[passing[:limit]].astype(np.int64) << TIE_BITS | ties[passing[:limit]]
+    passing = conditions.passing_threads(segment.records, np.flatnonzero(scores > 0).astype(np.int32))
+    kept = np.zeros_like(scores)
+    kept[passing] = scores[passing]
+    return best(kept, ties, limit)
+
+
+def _passing(segment: Segment, held: Ints, conditions: Conditions) -> Int32s:
+    holding = _holding(segment, held, conditions)
+    eligible = segment.alive if holding is None else segment.alive & holding[: len(segment.alive)]
     rows = np.flatnonzero(eligible).astype(np.int32)
     return conditions.passing_threads(segment.records, rows) if conditions else rows
+
+
+def _holding(segment: Segment, held: Ints | Int32s, conditions: Conditions) -> Bools | None:
+    """The weights rule out the threads that lack a required word, before any record is read."""
+    phrases = conditions.required + conditions.in_title
+    required = {*held.tolist(), *(term for phrase in phrases for term in phrase)}
+    return holding_all(segment.thread_columns, np.array(list(required), np.int64)) if required else None
 
 
 @compiled
