@@ -49,10 +49,10 @@ def remove(
     summary = RemovalSummary()
     with writer_lock(settings), changing(settings.data_folder) as changes:
         forgotten = Forgotten(changes.database)
-        prefixed = [[_with_site(site, id_) for id_ in ids] for ids in (posts, threads)]
+        post_ids, thread_ids = [[_with_site(site, id_) for id_ in ids] for ids in (posts, threads)]
         if absent:
-            _remember(forgotten, *prefixed, authors, site)
-        doomed = _select(changes, forgotten, *prefixed)
+            _remember(forgotten, post_ids, thread_ids, authors, site)
+        doomed = _select(changes, forgotten, post_ids, thread_ids)
         for author in authors:
             for post_id, thread_id in _posts_by(changes, forgotten, author, site):
                 doomed[thread_id].add(post_id)

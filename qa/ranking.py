@@ -22,6 +22,7 @@ __all__ = ["METHODS", "pronounce", "rank_answers", "ranked_ids", "scores_by"]
 
 ASKING = 0.5
 SECONDING = 0.6  # a third person's "thanks" is less often about the question than the asker's is
+LEFT_OPEN = 0.5  # over all threads of three support forums, such posts were marked 0.3 to 0.75 times as often
 RELAPSE = 0.4  # an asker who comes back with more has the same problem again, or else a new one
 
 
@@ -58,7 +59,9 @@ def pronounce(appraisal: Appraisal, model: AnswerModel, accepted: Bools, method:
     )
     return Verdicts(
         ranks=ranks.astype(np.int32),
-        probabilities=(expit(appraisal.log_odds) * np.minimum(asking / ASKING, 1)).astype(np.float32),
+        probabilities=(
+            expit(appraisal.log_odds) * _still_open(appraisal) * np.minimum(asking / ASKING, 1)
+        ).astype(np.float32),
         reasons=explain(appraisal, accepted, eligible, confirmations),
         confirmations=confirmations.astype(np.int32),
         states=states.astype(np.uint8),
@@ -80,6 +83,15 @@ def scores_by(appraisal: Appraisal, method: str) -> Floats:
     if method == "structure":
         return structure_scores(evidence.roles, evidence.parents)
     return evidence.similarities if method == "similarity" else appraisal.log_odds
+
+
+def _still_open(appraisal: Appraisal) -> Floats:
+    """The model learns from solved threads alone, so it cannot know that ending on "did not work" is bad."""
+    last_word = appraisal.reception.reactions == last_of_asker(appraisal.evidence.roles)
+    discounts: Floats = 1 - LEFT_OPEN * last_word * appraisal.features["reaction.follows_up"].astype(
+        np.float64
+    )
+    return discounts
 
 
 def _confirmations(appraisal: Appraisal, eligible: Bools, threshold: float) -> Ints:

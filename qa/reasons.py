@@ -23,7 +23,7 @@ def explain(appraisal: Appraisal, accepted: Bools, eligible: Bools, confirmation
         "Another member seems to confirm that it works": confirmed,
         "The asker reports how they solved it": eligible & roles.by_asker,
         "The asker thanked its author": eligible & (grateful > SURE) & features["legible"],
-        "It suggests an answer, and the asker had more to ask": eligible
+        "It suggests an answer, but the asker had more to ask": eligible
         & (features["reaction.follows_up"] > LIKELY),
         "It suggests an answer": eligible | (features["answers"] > LIKELY),
         "It asks for more details": features["asks_back"] > LIKELY,
