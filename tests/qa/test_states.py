@@ -58,8 +58,7 @@ def test_no_answer_is_shown_rather_than_a_me_too(replies):
 
 
 def test_advice_that_did_not_work_is_no_likely_answer():
-    posts = [("ann", "How do I fix the door?"), ("bob", "Replace the hinge."), ("ann", "That did not work.")]
-    assert judge([thread(*posts)]).probabilities[1] < 0.5
+    assert judge(thread(ADVICE, "ann: That did not work.")).probabilities[1] < 0.5
 
 
 def test_the_askers_own_fix_is_the_answer():
