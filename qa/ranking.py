@@ -87,11 +87,11 @@ def scores_by(appraisal: Appraisal, method: str) -> Floats:
 
 def _still_open(appraisal: Appraisal) -> Floats:
     """The model learns from solved threads alone, so it cannot know that ending on "did not work" is bad."""
-    last_word = appraisal.reception.reactions == last_of_asker(appraisal.evidence.roles)
-    discounts: Floats = 1 - LEFT_OPEN * last_word * appraisal.features["reaction.follows_up"].astype(
-        np.float64
-    )
-    return discounts
+    roles = appraisal.evidence.roles
+    likeliest = roles.best_of(roles.roots, appraisal.log_odds, roles.is_reply)[roles.roots]
+    last_word = appraisal.reception.reactions == last_of_asker(roles)
+    left_open = of_post(last_word * appraisal.features["reaction.follows_up"], likeliest)
+    return 1 - LEFT_OPEN * left_open.astype(np.float64)
 
 
 def _confirmations(appraisal: Appraisal, eligible: Bools, threshold: float) -> Ints:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -18,6 +19,8 @@ def pytest_configure():
     """No test may reach the archive or the cluster that the developer's shell points to."""
     for variable in [name for name in os.environ if name.startswith(ENVIRONMENT_PREFIX)]:
         del os.environ[variable]
+    # A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class ServerPool:

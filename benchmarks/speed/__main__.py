@@ -16,8 +16,10 @@ from benchmarks.quality.markdown import markdown_table, place_figures
 from benchmarks.scratch_cluster import imported
 from benchmarks.speed import corpora, ours, peers, serving
 from forum.importers.post_file import read_posts
+from forum.settings import Settings
 from forum.thread import group_threads
 from tests.servers import running
+from threadseek.commands.importing import import_and_index
 
 DOCS = Path(__file__).parents[2] / "docs"
 TOP, PEER_SECONDS, NEW_POSTS, REFERENCE_THREADS = 10, 4, 100, 1_500
@@ -163,16 +165,23 @@ def commands(bench: Bench) -> str:
         }.items():
             rows.append([label, f"{serving.median_milliseconds(url, paths):.1f} ms"])
     parts = (
-        corpora.save(unseen[first : first + NEW_POSTS], bench.folder / "new.jsonl.zst")
-        for first in (1000, 2000, 3000)
+        corpora.save(unseen[first:][:NEW_POSTS], bench.folder / "new.jsonl.zst")
+        for first in range(0, 6000, 1000)
     )
-    seconds = min(ours.timed(data, "import", part).seconds for part in parts)
-    rows.append(
-        [
-            f"Adding {NEW_POSTS} posts",
-            f"{seconds:.2f} s, {seconds / bench.imports['large'].seconds:.1%} of the import",
-        ]
-    )
+
+    def in_this_process(part: Path) -> float:
+        start = time.perf_counter()
+        import_and_index(Settings(data=str(data)), [str(part)])
+        return time.perf_counter() - start
+
+    for label, seconds in (
+        ("`import`", min(ours.timed(data, "import", part).seconds for part in islice(parts, 3))),
+        ("a running process, as `serve --refresh` does", min(map(in_this_process, parts))),
+    ):
+        share = seconds / bench.imports["large"].seconds
+        rows.append(
+            [f"Adding {NEW_POSTS} posts by {label}", f"{seconds:.2f} s, {share:.1%} of the whole import"]
+        )
     threads = group_threads(unseen)
     compiled, dense = reconstruction.measure(threads[:: len(threads) // REFERENCE_THREADS])
     rows.append(
