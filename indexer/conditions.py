@@ -37,7 +37,7 @@ class Conditions:
     last_day: int | None = None
 
     def __bool__(self) -> bool:
-        return self != UNCONDITIONAL
+        return self is not UNCONDITIONAL and self != UNCONDITIONAL
 
     def passing_threads(self, records: Records, rows: Int32s) -> Int32s:
         """Those of the rows that pass."""

@@ -104,6 +104,8 @@ class Candidates:
         return values
 
     def ids(self) -> list[str]:
+        if len(self.records) == 1:
+            return ids_of(self.records[0], self.rows, self.posts)
         ids = np.empty(len(self), object)
         for records, places in self.by_part():
             ids[places] = ids_of(records, self.rows[places], self.posts[places])

@@ -126,7 +126,7 @@ class Ranker:
         own = evidence.of_posts @ (self.answer_weights if as_answers else self.post_weights).at(
             evidence.longness
         )
-        return own + np.repeat(self.thread_scores(evidence), np.diff(evidence.post_starts))
+        return own + self.thread_scores(evidence).repeat(evidence.post_starts[1:] - evidence.post_starts[:-1])
 
     def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         evidence = self.gather(words, self.candidates(words, conditions, depth))
@@ -136,8 +136,9 @@ class Ranker:
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         """The posts that the query's words reach, in themselves or through their dialogue or title."""
         evidence = self.gather(words, self.candidates(words, conditions, depth))
-        places = np.flatnonzero(evidence.passing(conditions) & (evidence.of_posts[:, features.DIALOGUE] > 0))
-        windows = evidence.thread_of_posts()[places] // _window(words)
+        reached = evidence.of_posts[:, features.DIALOGUE] > 0
+        (places,) = (reached & evidence.passing(conditions) if conditions else reached).nonzero()
+        windows = evidence.post_starts[_window(words) : -1 : _window(words)].searchsorted(places, "right")
         return _by_window(evidence, places, windows, self.post_scores(evidence)[places], depth)
 
 

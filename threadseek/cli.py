@@ -17,7 +17,7 @@ TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # our matrices are small, and the cores are shared out by process
     # glibc would hand each batch's arrays back to the system, and fault them in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 COMMANDS = {
     "serve": "serving:serve",
