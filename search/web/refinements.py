@@ -7,7 +7,7 @@ from search.query import STATES, active_filters, with_filter
 from search.results import Facets
 
 STATE_LABELS = {
-    "solved": "Solved",
+    "solved": "Solved, or probably",
     "accepted": "Accepted answer",
     "answered": "Answered",
     "unanswered": "Unanswered",
