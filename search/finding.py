@@ -8,7 +8,7 @@ from forum.compiled import Floats
 from forum.limits import MAX_RESULTS
 from forum.words import fold
 from indexer.conditions import Conditions
-from indexer.engine import Candidates, Matches
+from indexer.engine import Matches
 from indexer.smoothing import UNITS_A_NAT
 from qa.verdicts import STATE_NAMES
 from search import features
@@ -16,8 +16,8 @@ from search.asking import SURE_MATCH, answer_of, match_strengths
 from search.filters import conditions_of
 from search.hits import Found, make_hits, missing_words
 from search.post_lists import matching_posts, posts_by_date
-from search.query import Clause, Query, parse
-from search.ranking import Evidence
+from search.query import Query, parse
+from search.ranking import Evidence, Ranking
 from search.results import Answer, Facets, Results
 from search.snapshot import Snapshot
 from search.terms import Words
@@ -34,14 +34,6 @@ class Request:
     offset: int = 0
     ranker: str = "default"
     explain: bool = False
-
-
-@dataclass(slots=True)
-class _Listed:
-    """Results in order. A thread with no post yet is shown by its best one."""
-
-    candidates: Candidates
-    scores: Floats
 
 
 def find(snapshot: Snapshot, text: str, request: Request) -> Results:
@@ -62,7 +54,7 @@ def find(snapshot: Snapshot, text: str, request: Request) -> Results:
         return Results(total=0, hits=[], notes=query.notes)
     end = request.offset + request.limit
     listed = _list(snapshot, words, conditions, request, min(end + 1, MAX_RESULTS))
-    page = listed.candidates.take(slice(request.offset, end))
+    page = listed.found.take(slice(request.offset, end))
     evidence = snapshot.ranker.gather(words, page)
     found = _found(snapshot, words, conditions, request, evidence, listed.scores[request.offset : end])
     hits = make_hits(list(found.values()), words, snapshot.language)
@@ -72,7 +64,7 @@ def find(snapshot: Snapshot, text: str, request: Request) -> Results:
         else matches.total,
         total_is_exact=not request.posts or matches.total <= MAX_RESULTS,
         hits=hits,
-        more=len(listed.candidates) > end,
+        more=len(listed.found) > end,
         partial=any(hit.missing for hit in hits),
         facets=facets_of(matches),
         answer=_card(snapshot, words, evidence, found)
@@ -115,13 +107,13 @@ def _keep_verbatim_dashes(snapshot: Snapshot, query: Query) -> None:
                 for text in (thread.title, *(post.body for post in thread.posts))
             )
             if any(fold(typed) in fold(text) for text in texts):
-                query.clauses[place] = Clause(clause.text, clause.text)
+                query.clauses[place] = clause.as_words()
                 query.notes.append(
                     f'Posts here have "{typed}" just so. To exclude the word, write -"{clause.value}".'
                 )
 
 
-def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Request, depth: int) -> _Listed:
+def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Request, depth: int) -> Ranking:
     index, ranker = snapshot.index, snapshot.ranker
     if request.sort != "relevance" or not words.weights:
         newest = request.sort != "oldest"
@@ -129,7 +121,7 @@ def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Req
             found = posts_by_date(snapshot, words, conditions, newest, depth)
         else:
             found = index.by_date(words.held(), conditions, newest, depth)
-        return _Listed(found, np.zeros(len(found)))
+        return Ranking(found, np.zeros(len(found)))
     if request.ranker != "default":
         if not conditions:
             found = snapshot.baselines.rank(request.ranker, words, request.posts, depth)
@@ -138,12 +130,8 @@ def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Req
             found = snapshot.baselines.rank_among(
                 passing, request.ranker, words, request.posts, depth, conditions
             )
-        return _Listed(found, found.scores / UNITS_A_NAT)
-    if request.posts:
-        ranking = ranker.posts(words, conditions, depth)
-        return _Listed(ranking.evidence.as_posts(ranking.order), ranking.scores)
-    ranking = ranker.threads(words, conditions, depth)
-    return _Listed(ranking.evidence.threads.take(ranking.order), ranking.scores)
+        return Ranking(found, found.scores / UNITS_A_NAT)
+    return (ranker.posts if request.posts else ranker.threads)(words, conditions, depth)
 
 
 def _found(

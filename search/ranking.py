@@ -61,9 +61,8 @@ class Evidence:
 
 @dataclass(slots=True)
 class Ranking:
-    evidence: Evidence
-    order: Ints  # places in the evidence's threads, or in its posts
-    scores: Floats  # falling
+    found: Candidates  # threads or posts, in order
+    scores: Floats
 
 
 class Weights:
@@ -131,7 +130,8 @@ class Ranker:
     def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         evidence = self.gather(words, self.candidates(words, conditions, depth))
         places = np.arange(len(evidence.threads))
-        return _by_window(evidence, places, places // _window(words), self.thread_scores(evidence), depth)
+        order, scores = _by_window(places, places // _window(words), self.thread_scores(evidence), depth)
+        return Ranking(evidence.threads.take(order), scores)
 
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         """The posts that the query's words reach, in themselves or through their dialogue or title."""
@@ -139,25 +139,26 @@ class Ranker:
         reached = evidence.of_posts[:, features.DIALOGUE] > 0
         (places,) = (reached & evidence.passing(conditions) if conditions else reached).nonzero()
         windows = evidence.post_starts[_window(words) : -1 : _window(words)].searchsorted(places, "right")
-        return _by_window(evidence, places, windows, self.post_scores(evidence)[places], depth)
+        order, scores = _by_window(places, windows, self.post_scores(evidence)[places], depth)
+        return Ranking(evidence.as_posts(order), scores)
 
 
 def _window(words: Words) -> int:
     return LONG_WINDOW if len(words.weights) > SHORT_TEXT else SHORT_WINDOW
 
 
-def _by_window(evidence: Evidence, places: Ints, windows: Ints, scores: Floats, depth: int) -> Ranking:
+def _by_window(places: Ints, windows: Ints, scores: Floats, depth: int) -> tuple[Ints, Floats]:
     """Order by score within each window. A later window's scores are lowered to follow the one before."""
     if not len(windows) or windows[-1] == 0:
         top = np.arange(len(scores))
         if len(scores) > 4 * depth:
             top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
         order = top[np.argsort(-scores[top], kind="stable")[:depth]]
-        return Ranking(evidence, places[order], scores[order])
+        return places[order], scores[order]
     order = np.lexsort((-scores, windows))[:depth]
     scores = scores[order]
     scores[1:] -= np.cumsum(np.maximum(np.diff(scores), 0))
-    return Ranking(evidence, places[order], scores)
+    return places[order], scores
 
 
 def post_places(post_starts: Ints, places: Ints | Int32s | slice) -> Ints:

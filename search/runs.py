@@ -33,12 +33,9 @@ def run(
             yield query, (found.threads() if unit == "threads" else found).ids()
         elif unit == "answers":
             yield query, asking.all_answers(snapshot, words, depth)
-        elif unit == "posts":
-            ranking = snapshot.ranker.posts(words, UNCONDITIONAL, depth)
-            yield query, ranking.evidence.as_posts(ranking.order).ids()
         else:
-            ranking = snapshot.ranker.threads(words, UNCONDITIONAL, depth)
-            yield query, ranking.evidence.threads.take(ranking.order).ids()
+            rank = snapshot.ranker.posts if unit == "posts" else snapshot.ranker.threads
+            yield query, rank(words, UNCONDITIONAL, depth).found.ids()
 
 
 def rerank(

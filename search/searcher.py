@@ -80,7 +80,7 @@ class Searcher:
         ranking = snapshot.ranker.threads(
             _question_of(snapshot, self.thread(thread_id)), UNCONDITIONAL, limit + 1
         )
-        found = snapshot.summaries(ranking.evidence.threads.take(ranking.order))
+        found = snapshot.summaries(ranking.found)
         return [thread for thread in found if thread.thread_id != thread_id][:limit]
 
     def suggest(self, prefix: str, limit: int = 8) -> list[ThreadSummary]:

@@ -81,7 +81,7 @@ class Syntax(Peer):
         ranking = self._snapshot.ranker.posts(
             words, conditions_of(query, words, self._snapshot.language), depth
         )
-        return ranking.evidence.as_posts(ranking.order).ids()
+        return ranking.found.ids()
 
 
 def _resident_bytes(process: int) -> int:

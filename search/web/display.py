@@ -7,6 +7,8 @@ from zlib import crc32
 
 from markupsafe import Markup
 
+from forum.summary import counted
+
 AVATAR_COLOURS = 8  # .hue0 to .hue7 in site.css
 KANA = re.compile("[\u3041-\u30fa]")
 
@@ -24,10 +26,6 @@ def date(iso_date: str | None, with_time: bool = False) -> Markup:
     return Markup('<time datetime="{}" title="{}">{}</time>').format(
         when.isoformat(), f"{day}, {when:%H:%M %Z}", f"{day}, {when:%H:%M}" if with_time else day
     )
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def number(count: int) -> str:
