@@ -14,15 +14,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 JOBS = {"demo": (".", ["threadseek", "serve", "--demo"]), "test": (".[test]", ["pytest"])}
-
-
-def forget_stale_compiled_code() -> None:
-    """numba notices a change in a loop's own file, but not in another file that the loop calls into."""
-    packages = [marker.parent for marker in ROOT.glob("*/__init__.py")]
-    changed = max(source.stat().st_mtime for package in packages for source in package.rglob("*.py"))
-    for cached in [file for package in packages for file in package.rglob("*.nb[ic]")]:
-        if cached.stat().st_mtime < changed:
-            cached.unlink()
+LINKED = ["--config-settings", "editable_mode=strict"]  # a tree of links, which mypy and editors can follow
 
 
 def main() -> int:
@@ -34,10 +26,9 @@ def main() -> int:
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     print(f"Installing into {ENVIRONMENT} ...", file=sys.stderr)
-    install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement]
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement, *LINKED]
     if failure := subprocess.call(install, cwd=ROOT):
         return failure
-    forget_stale_compiled_code()
     command = [str(PYTHON), "-m", *module, *sys.argv[2:]]
     os.chdir(ROOT)
     if os.name != "nt":

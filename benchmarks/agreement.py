@@ -12,9 +12,9 @@ from collections.abc import Sequence
 
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.scratch_cluster import imported, read_arguments
-from search.runs import run
-from search.searcher import Searcher
 from tests.servers import running
+from threadseek.search.runs import run
+from threadseek.search.searcher import Searcher
 
 SHARDS = (1, 3)
 

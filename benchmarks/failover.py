@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.scratch_cluster import imported, read_arguments
-from forum.errors import EngineError
-from indexer.cluster.connection import Connection
-from search.searcher import Searcher
 from tests.servers import running
+from threadseek.forum.errors import EngineError
+from threadseek.indexer.engines.cluster.connection import Connection
+from threadseek.search.searcher import Searcher
 
 CLIENTS = 4
 QUERIES = 100

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from forum.batch import batches
-from forum.thread import Thread
-from recon.evidence import Evidence
-from recon.model import load_reply_model
-from recon.reconstruct import choose_parents
-from recon.variants import without_parents
-from tests.recon.reference import dense_threads
+from tests.recon.threadcrf.reference import dense_threads
+from threadseek.forum.batch import batches
+from threadseek.forum.thread import Thread
+from threadseek.recon.features.analysis import ReplyEvidence
+from threadseek.recon.model import load_reply_model
+from threadseek.recon.reconstruct import choose_parents
+from threadseek.recon.train.ablations import without_parents
 
 
 def measure(threads: Sequence[Thread]) -> tuple[float, float]:
@@ -20,7 +20,7 @@ def measure(threads: Sequence[Thread]) -> tuple[float, float]:
     """
     model = load_reply_model()
     hidden = [without_parents(thread)[0] for thread in threads]
-    analysed = [(batch, Evidence.of(batch, model.lexicon)) for batch in batches(hidden)]
+    analysed = [(batch, ReplyEvidence.of(batch, model.lexicon)) for batch in batches(hidden)]
     batch, evidence = analysed[0]
     choose_parents(batch, evidence, model, "paper", evidence.cited)  # loads the compiled code
     started = time.process_time()

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from evaluation.trec import read_queries
-from forum.ingest import ingest
-from forum.progress import show_progress
-from forum.settings import ClusterSettings, Settings
 from tests.servers import VERSIONS, Node
+from threadseek.evaluation.trec import read_queries
+from threadseek.forum.archive.ingest import ingest
+from threadseek.forum.progress import show_progress
+from threadseek.forum.settings import ClusterSettings, Settings
 from threadseek.pipeline import refresh_index
 
 

@@ -16,18 +16,18 @@ from types import SimpleNamespace
 
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.scratch_cluster import imported, read_arguments
-from forum.importers.post_file import read_posts
-from forum.post import Post
-from forum.settings import Settings
-from indexer.cluster.connection import Connection
-from indexer.cluster.encoding import index_action
-from indexer.cluster.layout import Json, inlet
-from indexer.cluster.record_cache import RecordCache
-from indexer.cluster.writer import send_in_parallel
-from indexer.conditions import UNCONDITIONAL
-from search.searcher import Searcher
-from search.terms import Words
 from tests.servers import running
+from threadseek.forum.importers.post_file import read_posts
+from threadseek.forum.post import Post
+from threadseek.forum.settings import Settings
+from threadseek.indexer.engines.cluster.connection import Connection
+from threadseek.indexer.engines.cluster.encoding import index_action
+from threadseek.indexer.engines.cluster.layout import Json, inlet
+from threadseek.indexer.engines.cluster.record_cache import RecordCache
+from threadseek.indexer.engines.cluster.writer import send_in_parallel
+from threadseek.indexer.schema.conditions import UNCONDITIONAL
+from threadseek.search.query.terms import Words
+from threadseek.search.searcher import Searcher
 
 TOP = 10
 FEWEST_REQUESTS = 3_000  # of each kind, so that Java has compiled its loops

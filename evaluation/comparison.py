@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from evaluation.measures import (
+from threadseek.evaluation.measures import (
     DEFAULT_MEASURES,
     Judgments,
     Rankings,
@@ -12,7 +12,7 @@ from evaluation.measures import (
     per_query,
     precision_recall_curve,
 )
-from evaluation.report import (
+from threadseek.evaluation.report import (
     SIGNIFICANCE,
     Case,
     Cell,
@@ -25,9 +25,9 @@ from evaluation.report import (
     Report,
     Table,
 )
-from evaluation.statistics import bootstrap_interval, holm, paired_randomisation
-from forum.compiled import Floats
-from forum.errors import ThreadseekError
+from threadseek.evaluation.statistics import bootstrap_interval, holm, paired_randomisation
+from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.errors import ThreadseekError
 
 WORST_CASES = 10
 SHOWN_RESULTS = 10

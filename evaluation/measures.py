@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forum.compiled import Floats
-from forum.errors import ThreadseekError
+from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.errors import ThreadseekError
 
 DEFAULT_MEASURES = ("MAP", "P@1", "P@10", "nDCG@10", "MRR", "recall@100")
 RECALL_LEVELS = tuple(level / 10 for level in range(11))

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evaluation.report import Estimate, GainsAndLosses, Plot, Report, cell_lines
+from threadseek.evaluation.report import Estimate, GainsAndLosses, Plot, Report, cell_lines
 
 # The plotting area inside the SVG's 400 by 290 units.
 LEFT, RIGHT, TOP, BOTTOM = 54, 382, 12, 244
@@ -47,7 +47,7 @@ class Axis:
 
 def as_html(report: Report) -> str:
     pages = Environment(
-        loader=PackageLoader("templates", "reports"),
+        loader=PackageLoader("threadseek.templates", "reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,4 +1,4 @@
-"""What every `evaluate` command produces. It prints as text, as JSON, or as a page (evaluation/page.py)."""
+"""What every `evaluate` command produces. It prints as text, as JSON, or as a page."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from rich.cells import cell_len
 
-from forum.settings import Settings
+from threadseek.forum.settings import Settings
 
 SIGNIFICANCE = 0.05
 LIBRARIES = ("threadseek", "numpy", "numba", "lightgbm", "scikit-learn", "pystemmer")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forum.compiled import Floats
+from threadseek.forum.arrays.jit import Floats
 
 SAMPLES = 10_000
 CELLS_AT_ONCE = 1_000_000

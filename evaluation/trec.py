@@ -15,7 +15,7 @@ from typing import IO
 import msgspec
 import numpy as np
 
-from forum.errors import InputError, ThreadseekError
+from threadseek.forum.errors import InputError, ThreadseekError
 
 Queries = dict[str, str]
 Qrels = dict[str, dict[str, int]]

@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from forum.compiled import Floats, Int32s, Ints, offsets
-from forum.layout import Layout, lay_out
-from forum.post import Post
-from forum.thread import UNKNOWN, Thread
-from forum.tokens import Tokens, tokenizer
-from forum.words import stable_hash
+from threadseek.forum.arrays.jit import Floats, Int32s, Ints, offsets
+from threadseek.forum.post import Post
+from threadseek.forum.text.layout import Layout, lay_out
+from threadseek.forum.text.terms import stable_hash
+from threadseek.forum.text.tokens import Tokens, tokenizer
+from threadseek.forum.thread import UNKNOWN, Thread
 
 BATCH_CHARACTERS = 2_000_000
 ANONYMOUS = 0

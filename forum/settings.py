@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from forum.errors import InputError
+from threadseek.forum.errors import InputError
 
 DEFAULT_FILE = Path("config.toml")
 ENVIRONMENT_PREFIX = "THREADSEEK_"

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from forum.post import Post
+from threadseek.forum.post import Post
 
 UNKNOWN = -1
 

@@ -11,13 +11,12 @@ from typing import NamedTuple, Protocol
 import msgspec
 import numpy as np
 
-from forum.compiled import Int32s, Ints
-from forum.settings import Settings
-from indexer.conditions import Conditions
-from indexer.postings import Postings
-from indexer.records import ABSENT, Records, ids_of
-from indexer.search_model import SearchModel
-from indexer.statistics import Statistics
+from threadseek.forum.arrays.jit import Int32s, Ints
+from threadseek.indexer.schema.conditions import Conditions
+from threadseek.indexer.schema.postings import Postings
+from threadseek.indexer.schema.records import ABSENT, Records, ids_of
+from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.indexer.schema.statistics import Statistics
 
 INDEX_FORMAT = 1
 STATISTICS_FILE = "statistics.pack"
@@ -178,14 +177,3 @@ class Engine(Protocol):
 def statistics_file(engine: Engine, generation: str) -> Path:
     """A pack of the arrays that Statistics reads."""
     return engine.folder / generation / STATISTICS_FILE
-
-
-def open_engine(settings: Settings) -> Engine:
-    """The cluster if an address is set, else the embedded engine. Connects only when used."""
-    if settings.elasticsearch.url:
-        from indexer.cluster.engine import ClusterEngine
-
-        return ClusterEngine(settings)
-    from indexer.embedded.engine import EmbeddedEngine
-
-    return EmbeddedEngine(settings.data_folder / "index")

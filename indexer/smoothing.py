@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Floats, Int32s, compiled, inlined
-from indexer.records import post_at
+from threadseek.forum.arrays.jit import Floats, Int32s, compiled, inlined
+from threadseek.indexer.schema.records import post_at
 
 UNITS_A_NAT = 16  # a stored weight of 255 is a likelihood ratio of nine million
 CONTEXT_FLOOR = 0.002  # a word rarer than this in a post's dialogue is dropped, which bounds the index

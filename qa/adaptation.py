@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forum.compiled import Float32s, Floats, Ints
-from forum.storage import Arrays
-from qa.evidence import Evidence
-from qa.features import Reception, of_post
-from qa.phrases import Phrasebook
-from qa.roles import Roles
-from qa.scoring import log_total
-from recon.boosting import BoostedTrees
+from threadseek.forum.arrays.files import Arrays
+from threadseek.forum.arrays.jit import Float32s, Floats, Ints
+from threadseek.learning.boosting import BoostedTrees
+from threadseek.qa.features.analysis import AnswerEvidence
+from threadseek.qa.features.phrases import Phrasebook
+from threadseek.qa.features.replies import Reception, of_post
+from threadseek.qa.features.roles import Roles
+from threadseek.qa.scoring import log_total
 
 OWN_CUES = ("accepted", "own_accepted", "after_accepted")
 
@@ -31,7 +31,9 @@ class Adaptation:
     def to_arrays(self) -> Arrays:
         return {"own.cues": self.cue_weights, **self.book.to_arrays(), **self.trees.to_arrays("own")}
 
-    def correct(self, log_odds: Floats, rows: Float32s, evidence: Evidence, reception: Reception) -> Floats:
+    def correct(
+        self, log_odds: Floats, rows: Float32s, evidence: AnswerEvidence, reception: Reception
+    ) -> Floats:
         """`log_odds` and `rows` are those of the replies."""
         roles = evidence.roles
         cues = self.book.read(evidence.prose).rows @ self.cue_weights

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from forum.batch import Batch
-from forum.compiled import Bools, Floats, Int32s, Ints, compiled, find_slot, table_size
-from forum.words import COMMON_BIT
-from qa.roles import Roles
+from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.batch import Batch
+from threadseek.forum.text.terms import COMMON_BIT
+from threadseek.qa.features.roles import Roles
 
 
 def structure_scores(roles: Roles, parents: Ints | Int32s) -> Floats:

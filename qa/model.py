@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from forum.compiled import Float32s
-from forum.errors import InputError
-from forum.storage import Arrays, load_model, save_model
-from qa.adaptation import Adaptation
-from qa.phrases import Phrasebook
-from qa.scoring import Scorer
-from recon.pairs.relevance import PairRelevance
+from threadseek.forum.arrays.files import Arrays, load_model, save_model
+from threadseek.forum.arrays.jit import Float32s
+from threadseek.forum.errors import InputError
+from threadseek.qa.adaptation import Adaptation
+from threadseek.qa.features.phrases import Phrasebook
+from threadseek.qa.scoring import Scorer
+from threadseek.recon.cpmi.relevance import PairRelevance
 
 FILE_NAME = "answers.npz"
 SHIPPED = Path(__file__).with_name("models") / FILE_NAME

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from forum.compiled import Bools, Ints
-from qa.appraisal import Appraisal
-from qa.verdicts import NO_POST
+from threadseek.forum.arrays.jit import Bools, Ints
+from threadseek.qa.prediction import Prediction
+from threadseek.qa.verdicts import NO_POST
 
 LIKELY, SURE = 0.5, 0.7
 REGULAR_THREADS = 20
 
 
-def explain(appraisal: Appraisal, accepted: Bools, eligible: Bools, confirmations: Ints) -> list[str]:
+def explain(prediction: Prediction, accepted: Bools, eligible: Bools, confirmations: Ints) -> list[str]:
     """The strongest finding about each reply, and for an answer one more fact."""
-    roles, features = appraisal.evidence.roles, appraisal.features
+    roles, features = prediction.evidence.roles, prediction.features
     confirmed = confirmations != NO_POST
     grateful = np.maximum(
         *(features[f"{to}.thanks"] + features[f"{to}.confirms"] for to in ("reaction", "naming"))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from forum.compiled import Float32s, Floats, Ints
-from forum.storage import Arrays
-from qa.roles import Values
-from recon.boosting import BoostedTrees
+from threadseek.forum.arrays.files import Arrays
+from threadseek.forum.arrays.jit import Float32s, Floats, Ints
+from threadseek.learning.boosting import BoostedTrees
+from threadseek.qa.features.roles import Values
 
 RIVALRY_SHARE = 0.6  # rivalry picks one solution better; merit tells useful replies from chatter better
 CERTAINTY = 1e-3  # no probability is taken as nearer than this to 0 or 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from forum.compiled import Bytes, Float32s, Int32s
+from threadseek.forum.arrays.jit import Bytes, Float32s, Int32s
 
 NO_POST = -1
 DISCUSSION, UNANSWERED, ANSWERED, PROBABLY_SOLVED, SOLVED = range(5)

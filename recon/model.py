@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from forum.errors import InputError
-from forum.storage import load_model, save_model
-from recon.default import DefaultModel
-from recon.lexicon import Lexicon
-from recon.linear import LinearModels
+from threadseek.forum.arrays.files import load_model, save_model
+from threadseek.forum.errors import InputError
+from threadseek.recon.features.lexicon import Lexicon
+from threadseek.recon.ranker.crf import DefaultModel
+from threadseek.recon.threadcrf.baselines import LinearModels
 
 FILE_NAME = "replies.npz"
 SHIPPED = Path(__file__).with_name("models") / FILE_NAME

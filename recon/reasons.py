@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from forum.compiled import Bytes, Int32s
-from recon import mentions, quoting
-from recon.evidence import Evidence
-from recon.tables import Pairs
-from recon.trees import CITED, NO_PARENT, STORED
-from recon.wording import OVERLAPS, overlaps
+from threadseek.forum.arrays.jit import Bytes, Int32s
+from threadseek.recon.features import mentions, quoting
+from threadseek.recon.features.analysis import ReplyEvidence
+from threadseek.recon.features.overlap import OVERLAPS, overlaps
+from threadseek.recon.tables import Pairs
+from threadseek.recon.trees import CITED, NO_PARENT, STORED
 
 RARE_WORDS = 0.7  # about one unusual word that only these two posts have so far
 
 
-def explain(evidence: Evidence, parents: Int32s, links: Bytes) -> list[str]:
+def explain(evidence: ReplyEvidence, parents: Int32s, links: Bytes) -> list[str]:
     """The plainest thing that is true of each link. "This post" is the parent."""
     turns, posts = evidence.turns, np.arange(len(parents))
     people, replies = turns.people, parents != NO_PARENT

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from forum.batch import Batch
-from forum.compiled import Float32s, Int32s
-from forum.errors import ThreadseekError
-from forum.thread import UNKNOWN
-from recon.evidence import Evidence
-from recon.methods import METHODS
-from recon.model import ReplyModel
-from recon.reasons import explain
-from recon.trees import CITED, INFERRED, STORED, Trees
+from threadseek.forum.arrays.jit import Float32s, Int32s
+from threadseek.forum.batch import Batch
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.thread import UNKNOWN
+from threadseek.recon.features.analysis import ReplyEvidence
+from threadseek.recon.methods import METHODS
+from threadseek.recon.model import ReplyModel
+from threadseek.recon.reasons import explain
+from threadseek.recon.trees import CITED, INFERRED, STORED, Trees
 
 __all__ = ["METHODS", "choose_parents", "reconstruct"]
 
 
 def reconstruct(batch: Batch, model: ReplyModel, method: str = "default") -> Trees:
     """Recorded and cited parents are kept, and inform the rest of their thread."""
-    evidence = Evidence.of(batch, model.lexicon)
+    evidence = ReplyEvidence.of(batch, model.lexicon)
     stored = batch.stored_parents != UNKNOWN
     parents, confidences = choose_parents(
         batch, evidence, model, method, np.where(stored, batch.stored_parents, evidence.cited)
@@ -27,7 +27,7 @@ def reconstruct(batch: Batch, model: ReplyModel, method: str = "default") -> Tre
 
 
 def choose_parents(
-    batch: Batch, evidence: Evidence, model: ReplyModel, method: str, clamped: Int32s
+    batch: Batch, evidence: ReplyEvidence, model: ReplyModel, method: str, clamped: Int32s
 ) -> tuple[Int32s, Float32s]:
     """Each post's parent and its probability. A root has NO_PARENT, and 1."""
     if method not in METHODS:

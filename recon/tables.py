@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forum.compiled import Bools, Float32s, Floats, Int32s, Ints, compiled, offsets
-from recon.trees import NO_PARENT
+from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints, compiled, offsets
+from threadseek.recon.trees import NO_PARENT
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from forum.compiled import Bytes, Float32s, Int32s
+from threadseek.forum.arrays.jit import Bytes, Float32s, Int32s
 
 NO_PARENT = -1
 STORED, CITED, INFERRED = range(3)

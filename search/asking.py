@@ -3,17 +3,17 @@
 import msgspec
 import numpy as np
 
-from forum.compiled import Bools, Floats
-from indexer.conditions import UNCONDITIONAL, Conditions
-from indexer.documents import PostDocument, ThreadDocument
-from qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
-from search import features
-from search.hits import Found, make_hits
-from search.ranking import Evidence
-from search.results import Answer, Answers, Excerpt
-from search.snapshot import Snapshot
-from search.snippets import CODE_KIND, highlights, opening, own_lines, own_text
-from search.terms import Words
+from threadseek.forum.arrays.jit import Bools, Floats
+from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
+from threadseek.indexer.schema.documents import PostDocument, ThreadDocument
+from threadseek.qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
+from threadseek.search.present.hits import Found, make_hits
+from threadseek.search.present.snippets import CODE_KIND, highlights, opening, own_lines, own_text
+from threadseek.search.query.terms import Words
+from threadseek.search.rank import features
+from threadseek.search.rank.ranker import CandidateFeatures
+from threadseek.search.results import Answer, Answers, Excerpt
+from threadseek.search.snapshot import Snapshot
 
 ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
 MOST_PATH_POSTS = 6
@@ -25,7 +25,7 @@ MOST_HOPS, MOST_POINTERS = 2, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
 
 
-def match_strengths(evidence: Evidence) -> Floats:
+def match_strengths(evidence: CandidateFeatures) -> Floats:
     """[threads] how nearly the thread asks what the query asks, with no regard to its popularity."""
     shares = evidence.of_threads[
         :, [features.WORDS_IN_TITLE, features.WORDS_IN_ONE_POST, features.WORDS_IN_THREAD]
@@ -35,7 +35,7 @@ def match_strengths(evidence: Evidence) -> Floats:
     return strengths
 
 
-def _are_good_matches(snapshot: Snapshot, evidence: Evidence) -> Bools:
+def _are_good_matches(snapshot: Snapshot, evidence: CandidateFeatures) -> Bools:
     """A large forum has some thread with half the words of any question. A small one lacks everyday words."""
     size = np.log10(snapshot.index.manifest.threads + 1)
     strength, share = (np.interp(size, (2, 4), bar) for bar in (GOOD_STRENGTH, GOOD_SHARE))
@@ -44,7 +44,7 @@ def _are_good_matches(snapshot: Snapshot, evidence: Evidence) -> Bools:
     return good
 
 
-def _reachable(evidence: Evidence) -> float:
+def _reachable(evidence: CandidateFeatures) -> float:
     """No thread has most of a long question's words."""
     return 1 - 0.5 * evidence.longness
 

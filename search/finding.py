@@ -4,23 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forum.compiled import Floats
-from forum.limits import MAX_RESULTS
-from forum.words import fold
-from indexer.conditions import Conditions
-from indexer.engine import Matches
-from indexer.smoothing import UNITS_A_NAT
-from qa.verdicts import STATE_NAMES
-from search import features
-from search.asking import SURE_MATCH, answer_of, match_strengths
-from search.filters import conditions_of
-from search.hits import Found, make_hits, missing_words
-from search.post_lists import matching_posts, posts_by_date
-from search.query import Query, parse
-from search.ranking import Evidence, Ranking
-from search.results import Answer, Facets, Results
-from search.snapshot import Snapshot
-from search.terms import Words
+from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.limits import MAX_RESULTS
+from threadseek.forum.text.terms import fold
+from threadseek.indexer.engine import Matches
+from threadseek.indexer.schema.conditions import Conditions
+from threadseek.indexer.smoothing import UNITS_A_NAT
+from threadseek.qa.verdicts import STATE_NAMES
+from threadseek.search.asking import SURE_MATCH, answer_of, match_strengths
+from threadseek.search.present.hits import Found, make_hits, missing_words
+from threadseek.search.query.filters import conditions_of
+from threadseek.search.query.syntax import Query, parse
+from threadseek.search.query.terms import Words
+from threadseek.search.rank import features
+from threadseek.search.rank.post_lists import matching_posts, posts_by_date
+from threadseek.search.rank.ranker import CandidateFeatures, Ranking
+from threadseek.search.results import Answer, Facets, Results
+from threadseek.search.snapshot import Snapshot
 
 VERBATIM_THREADS = 5
 CARD_AMONG = 3  # the answer card comes from one of the first few threads
@@ -139,7 +139,7 @@ def _found(
     words: Words,
     conditions: Conditions,
     request: Request,
-    evidence: Evidence,
+    evidence: CandidateFeatures,
     scores: Floats,
 ) -> dict[int, Found]:
     """By place on the page."""
@@ -162,7 +162,7 @@ def _explanation(
     snapshot: Snapshot,
     request: Request,
     words: Words,
-    evidence: Evidence,
+    evidence: CandidateFeatures,
     place: int,
     number: int,
     score: float,
@@ -197,7 +197,9 @@ def _explanation(
     }
 
 
-def _card(snapshot: Snapshot, words: Words, evidence: Evidence, found: dict[int, Found]) -> Answer | None:
+def _card(
+    snapshot: Snapshot, words: Words, evidence: CandidateFeatures, found: dict[int, Found]
+) -> Answer | None:
     """A likely answer from a thread that plainly asks what the query asks."""
     if not words.weights:
         return None

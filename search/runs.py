@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from forum.compiled import Floats, offsets
-from forum.errors import QueryError, ThreadseekError
-from forum.limits import MAX_QUESTION_CHARACTERS
-from forum.words import stable_hash
-from indexer.conditions import UNCONDITIONAL
-from indexer.engine import Candidates
-from search import asking
-from search.ranking import posts_at
-from search.snapshot import Snapshot
-from search.terms import Words, read_words
+from threadseek.forum.arrays.jit import Floats, offsets
+from threadseek.forum.errors import QueryError, ThreadseekError
+from threadseek.forum.limits import MAX_QUESTION_CHARACTERS
+from threadseek.forum.text.terms import stable_hash
+from threadseek.indexer.engine import Candidates
+from threadseek.indexer.schema.conditions import UNCONDITIONAL
+from threadseek.search import asking
+from threadseek.search.query.terms import Words, read_words
+from threadseek.search.rank.ranker import posts_at
+from threadseek.search.snapshot import Snapshot
 
 Unit = Literal["threads", "posts", "answers"]
 QUERIES_AT_ONCE = 500

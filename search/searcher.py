@@ -5,22 +5,31 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from forum.errors import NotFoundError, QueryError
-from forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
-from forum.settings import Settings
-from forum.tokens import tokenizer
-from indexer.conditions import UNCONDITIONAL, Conditions
-from indexer.documents import ThreadDocument
-from indexer.engine import Engine, open_engine
-from indexer.records import name_hash
-from qa.verdicts import PROBABLY_SOLVED, SOLVED, UNANSWERED
-from search import asking
-from search.finding import Request, facets_of, find
-from search.query import parse
-from search.results import Answers, OpenQuestion, OpenQuestions, Overview, Results, Span, ThreadSummary
-from search.snapshot import Snapshot, summarise
-from search.snippets import highlights, opening, own_text
-from search.terms import Words, read_words
+from threadseek.forum.errors import NotFoundError, QueryError
+from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
+from threadseek.forum.settings import Settings
+from threadseek.forum.text.tokens import tokenizer
+from threadseek.indexer.engine import Engine
+from threadseek.indexer.engines.choice import open_engine
+from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
+from threadseek.indexer.schema.documents import ThreadDocument
+from threadseek.indexer.schema.records import name_hash
+from threadseek.qa.verdicts import PROBABLY_SOLVED, SOLVED, UNANSWERED
+from threadseek.search import asking
+from threadseek.search.finding import Request, facets_of, find
+from threadseek.search.present.snippets import highlights, opening, own_text
+from threadseek.search.query.syntax import parse
+from threadseek.search.query.terms import Words, read_words
+from threadseek.search.results import (
+    Answers,
+    OpenQuestion,
+    OpenQuestions,
+    Overview,
+    Results,
+    Span,
+    ThreadSummary,
+)
+from threadseek.search.snapshot import Snapshot, summarise
 
 SORTS = ("relevance", "newest", "oldest")
 NO_TERMS = np.zeros(0, np.int64)

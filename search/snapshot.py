@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from forum.words import stable_hash
-from indexer.documents import ThreadDocument, decode_document
-from indexer.engine import Candidates, Index
-from indexer.search_model import SearchModel
-from search.baselines import Baselines
-from search.ranking import Ranker
-from search.results import ThreadSummary
-from search.spelling import Speller
-from search.terms import Words, read_words
+from threadseek.forum.text.terms import stable_hash
+from threadseek.indexer.engine import Candidates, Index
+from threadseek.indexer.schema.documents import ThreadDocument, decode_document
+from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.search.query.spelling import Speller
+from threadseek.search.query.terms import Words, read_words
+from threadseek.search.rank.baselines import Baselines
+from threadseek.search.rank.ranker import Ranker
+from threadseek.search.results import ThreadSummary
 
 
 class Snapshot:

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 
-from forum.settings import ENVIRONMENT_PREFIX, ClusterSettings, Settings
 from tests import servers
+from threadseek.forum.settings import ENVIRONMENT_PREFIX, ClusterSettings, Settings
 
 SERVERS = ["elasticsearch", "opensearch"]
 ENGINES = ["embedded", *SERVERS]

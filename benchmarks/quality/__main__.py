@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from benchmarks.quality.markdown import place_figures
-from forum.errors import ThreadseekError
-from forum.progress import show_progress
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.progress import show_progress
 
 HERE = Path(__file__).parent
 AREAS = [file.stem for file in sorted(HERE.glob("[a-z]*.py")) if "\ndef figures(" in file.read_text("utf-8")]

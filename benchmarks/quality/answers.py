@@ -5,34 +5,34 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.quality.answer_data import (
+from benchmarks.quality.markdown import markdown_table
+from threadseek.evaluation.answers.comparison import PAPER_TREES, Judgments, Trial
+from threadseek.evaluation.measures import means
+from threadseek.evaluation.report import Cell, Estimate
+from threadseek.evaluation.statistics import bootstrap_interval, calibration_error
+from threadseek.evaluation.trec import read_qrels
+from threadseek.forum.batch import analyse
+from threadseek.qa.features.authors import AuthorRecords
+from threadseek.qa.methods import METHODS
+from threadseek.qa.model import AnswerModel, load_answer_model
+from threadseek.qa.prediction import Prediction
+from threadseek.qa.rank import verdicts_of
+from threadseek.qa.train.adapting import adapt, is_contested
+from threadseek.qa.train.labelled import LabelledThreads, thread_lots
+from threadseek.qa.verdicts import DISCUSSION, NO_POST, PROBABLY_SOLVED
+from threadseek.recon.model import load_reply_model
+from threadseek.recon.reconstruct import reconstruct
+from threadseek.recon.train.ablations import without_parents
+from training.answer_data import (
     SEMEVAL_GOOD,
     SEMEVAL_TEST,
     STACK_EXCHANGE,
     SUPPORT_FORUMS,
-    Curriculum,
+    TrainingSet,
     act_labels,
     posts_file,
     read_forum,
 )
-from benchmarks.quality.markdown import markdown_table
-from evaluation.answers import PAPER_TREES, Judgments, Trial
-from evaluation.measures import means
-from evaluation.report import Cell, Estimate
-from evaluation.statistics import bootstrap_interval, calibration_error
-from evaluation.trec import read_qrels
-from forum.batch import analyse
-from qa.appraisal import Appraisal
-from qa.authors import AuthorRecords
-from qa.learning.adapting import adapt, is_contested
-from qa.learning.lessons import Lessons, thread_lots
-from qa.methods import METHODS
-from qa.model import AnswerModel, load_answer_model
-from qa.ranking import pronounce
-from qa.verdicts import DISCUSSION, NO_POST, PROBABLY_SOLVED
-from recon.model import load_reply_model
-from recon.reconstruct import reconstruct
-from recon.variants import without_parents
 
 # Wang et al. (2011), Table 10: 246 threads of Apple Discussions, with several helpful posts each.
 PAPER_FIGURES = {
@@ -62,9 +62,9 @@ STATE_CHECKS = (
 
 
 def figures(data: Path) -> dict[str, str]:
-    curriculum = Curriculum.read(data)
+    training_set = TrainingSet.read(data)
     groups = [*STATE_GROUPS.values(), *((forum,) for forum in SUPPORT_FORUMS), STACK_EXCHANGE]
-    fitted = {group: curriculum.fit(without=group) for group in dict.fromkeys(groups)}
+    fitted = {group: training_set.fit(without=group) for group in dict.fromkeys(groups)}
     models = {forum: model for group, model in fitted.items() for forum in group}
     trials = {forum: _trial(data, forum, models[forum]) for forum in (*SUPPORT_FORUMS, *STACK_EXCHANGE)}
     flat = {forum: _trial(data, forum, models[forum], flat=True) for forum in trials}
@@ -77,8 +77,8 @@ def figures(data: Path) -> dict[str, str]:
         "answers-calibration": _calibration_table(
             {"four support forums": support, "SemEval dev2016": [semeval]}
         ),
-        "answers-adapting": _adapting_table(curriculum, models),
-        "answers-states": _states_table(curriculum, models),
+        "answers-adapting": _adapting_table(training_set, models),
+        "answers-states": _states_table(training_set, models),
     }
 
 
@@ -162,10 +162,10 @@ def _calibration_table(groups: dict[str, list[Trial]]) -> str:
     return markdown_table(["", "mean probability", "share right", "calibration error"], rows)
 
 
-def _adapting_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str:
+def _adapting_table(training_set: TrainingSet, models: dict[str, AnswerModel]) -> str:
     rows: list[list[Cell]] = []
     for forum in SUPPORT_FORUMS:
-        lessons = curriculum.lessons[forum]
+        lessons = training_set.lessons[forum]
         batch = analyse([thread for thread in lessons.batch.threads if is_contested(thread.posts)])
         attempt = adapt(batch, reconstruct(batch, load_reply_model()), lessons.authors, models[forum])
         changes = (f"{old:.4f} → {new:.4f}" for old, new in zip(attempt.before, attempt.after, strict=True))
@@ -173,13 +173,13 @@ def _adapting_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> s
     return markdown_table(["", "P@1", "MRR", "kept"], rows)
 
 
-def _states_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str:
+def _states_table(training_set: TrainingSet, models: dict[str, AnswerModel]) -> str:
     labels = act_labels("random")
     outcomes = {
         name: [
             outcome
             for forum in group
-            for outcome in _check_states(curriculum.lessons[forum], labels[forum], models[forum])
+            for outcome in _check_states(training_set.lessons[forum], labels[forum], models[forum])
         ]
         for name, group in STATE_GROUPS.items()
     }
@@ -193,11 +193,13 @@ def _states_table(curriculum: Curriculum, models: dict[str, AnswerModel]) -> str
     return markdown_table(["", *STATE_CHECKS], rows)
 
 
-def _check_states(lessons: Lessons, labels: dict[str, str], model: AnswerModel) -> Iterator[tuple[str, bool]]:
+def _check_states(
+    lessons: LabelledThreads, labels: dict[str, str], model: AnswerModel
+) -> Iterator[tuple[str, bool]]:
     """Each of STATE_CHECKS that applies to a labelled thread, and whether the thread passes it."""
     batch = lessons.batch
-    appraisal = Appraisal.of(batch, lessons.trees, lessons.authors, model)
-    verdicts = pronounce(appraisal, model, np.zeros(len(batch.posts), bool))
+    prediction = Prediction.of(batch, lessons.trees, lessons.authors, model)
+    verdicts = verdicts_of(prediction, model, np.zeros(len(batch.posts), bool))
     for thread, root, state, shown in zip(
         batch.threads, batch.thread_posts, verdicts.states, verdicts.shown, strict=False
     ):

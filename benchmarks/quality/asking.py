@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.quality.slicer import Slicer, score, semeval
 from benchmarks.scratch_cluster import imported
-from search.searcher import Searcher
+from threadseek.search.searcher import Searcher
 
 
 def figures(data: Path) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from evaluation.report import Cell, Table, cell_lines
+from threadseek.evaluation.report import Cell, Table, cell_lines
 
 _BLOCK = re.compile(r"(<!-- figures:(\S+) -->).*?(<!-- /figures -->)", re.DOTALL)
 

@@ -7,15 +7,15 @@ import click
 import numpy as np
 
 from benchmarks.quality.markdown import markdown_table, report_table
-from evaluation.pairs import accuracy_table, agreement_table, cue_table, training_sizes
-from evaluation.pairs_methods import Examples, judge, split_training
-from evaluation.report import Cell, Estimate
-from forum.batch import batches
-from forum.importers.post_file import read_posts
-from forum.storage import save_model
-from forum.thread import Thread, group_threads
-from recon.pairs.corpus import PairCorpus
-from recon.pairs.relevance import SHIPPED, PairRelevance
+from threadseek.evaluation.pairs.experiment import accuracy_table, agreement_table, cue_table, training_sizes
+from threadseek.evaluation.pairs.methods import Examples, judge, split_training
+from threadseek.evaluation.report import Cell, Estimate
+from threadseek.forum.arrays.files import save_model
+from threadseek.forum.batch import batches
+from threadseek.forum.importers.post_file import read_posts
+from threadseek.forum.thread import Thread, group_threads
+from threadseek.recon.cpmi.corpus import PairCorpus
+from threadseek.recon.cpmi.relevance import SHIPPED, PairRelevance
 
 JAPANESE = "sakura-bbs-ja"
 # Accuracy in Aramaki et al. (2008), Table 4.

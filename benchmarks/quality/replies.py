@@ -7,23 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.quality.markdown import markdown_table, report_table
-from evaluation import replies_experiments as experiments
-from evaluation.replies import LONG_THREAD, ROWS
-from evaluation.replies_measures import EDGE, PATH, TreeScores
-from evaluation.replies_trials import Outcome, Trial
-from evaluation.report import Cell
-from evaluation.statistics import bootstrap_interval, calibration_error, paired_randomisation
-from forum.importers.post_file import read_posts
-from forum.thread import Thread, group_threads
-from recon.adaptation import adapt
-from recon.default import NODE_FEATURES, DefaultModel
-from recon.features import FAMILIES
-from recon.lexicon import Lexicon
-from recon.methods import METHODS
-from recon.model import ReplyModel, load_reply_model
-from recon.paper import EDGE_FEATURES
-from recon.training import Effort, fit_crf, fit_default, prepare, sample, teaches
-from recon.variants import without_parents
+from threadseek.evaluation.replies import experiments
+from threadseek.evaluation.replies.comparison import LONG_THREAD, ROWS
+from threadseek.evaluation.replies.measures import EDGE, PATH, TreeScores
+from threadseek.evaluation.replies.trials import Outcome, Trial
+from threadseek.evaluation.report import Cell
+from threadseek.evaluation.statistics import bootstrap_interval, calibration_error, paired_randomisation
+from threadseek.forum.importers.post_file import read_posts
+from threadseek.forum.thread import Thread, group_threads
+from threadseek.recon.features.lexicon import Lexicon
+from threadseek.recon.features.links import FAMILIES
+from threadseek.recon.methods import METHODS
+from threadseek.recon.model import ReplyModel, load_reply_model
+from threadseek.recon.ranker.crf import NODE_FEATURES, DefaultModel
+from threadseek.recon.threadcrf.features import EDGE_FEATURES
+from threadseek.recon.train.ablations import without_parents
+from threadseek.recon.train.adaptation import adapt
+from threadseek.recon.train.fitting import Effort, fit_crf, fit_default, prepare, sample, teaches
 
 LANGUAGE = "english"
 VARIANTS = {"as posted": "", "quotes removed": ".noquotes"}

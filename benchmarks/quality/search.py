@@ -7,17 +7,18 @@ from benchmarks.quality.markdown import markdown_table
 from benchmarks.quality.slicer import TASKS, Slicer, score
 from benchmarks.scratch_cluster import imported
 from benchmarks.speed.peers import Bm25s
-from evaluation.judged import Judged, scratch_index
-from evaluation.measures import per_query
-from evaluation.statistics import paired_randomisation
-from evaluation.tuning import Run, Tuner
-from forum.export import write_posts
-from forum.importers.post_file import read_posts
-from forum.ingest import ingest
-from forum.post import Post
-from indexer.build import Variation
-from indexer.engine import Index, open_engine
-from indexer.search_model import SearchModel
+from threadseek.evaluation.measures import per_query
+from threadseek.evaluation.search.judged import Judged, scratch_index
+from threadseek.evaluation.search.tuning import Run, Tuner
+from threadseek.evaluation.statistics import paired_randomisation
+from threadseek.forum.archive.export import write_posts
+from threadseek.forum.archive.ingest import ingest
+from threadseek.forum.importers.post_file import read_posts
+from threadseek.forum.post import Post
+from threadseek.indexer.build.builder import Variation
+from threadseek.indexer.engine import Index
+from threadseek.indexer.engines.choice import open_engine
+from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.pipeline import refresh_index
 
 DEPTH, POSTS_FOR_THREADS = 1000, 5000

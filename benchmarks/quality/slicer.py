@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.scratch_cluster import imported
-from evaluation.judged import Judged
-from evaluation.measures import means
-from evaluation.trec import read_qrels, read_queries, read_run
-from indexer.engine import Index, open_engine
+from threadseek.evaluation.measures import means
+from threadseek.evaluation.search.judged import Judged
+from threadseek.evaluation.trec import read_qrels, read_queries, read_run
+from threadseek.indexer.engine import Index
+from threadseek.indexer.engines.choice import open_engine
 
 TASKS = ("titles → threads", "questions → threads", "titles → posts")
 SEMEVAL_GOOD = 2

@@ -5,14 +5,14 @@ from pathlib import Path
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.quality.slicer import Slicer
 from benchmarks.scratch_cluster import imported
-from evaluation.judged import Judged, scratch_index
-from evaluation.measures import means
-from evaluation.tuning import GRID, SmoothingSearch
-from indexer.build import Variation
-from indexer.engine import open_engine
-from indexer.smoothing import Smoothing
-from search.baselines import Baselines
-from search.terms import read_words
+from threadseek.evaluation.measures import means
+from threadseek.evaluation.search.judged import Judged, scratch_index
+from threadseek.evaluation.search.tuning import GRID, SmoothingSearch
+from threadseek.indexer.build.builder import Variation
+from threadseek.indexer.engines.choice import open_engine
+from threadseek.indexer.smoothing import Smoothing
+from threadseek.search.query.terms import read_words
+from threadseek.search.rank.baselines import Baselines
 
 MEASURES = ("MAP", "P@1", "P@10")
 DEPTH = 1000

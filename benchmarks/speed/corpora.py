@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from forum.export import write_posts
-from forum.importers.post_file import read_posts
-from forum.post import Post
+from threadseek.forum.archive.export import write_posts
+from threadseek.forum.importers.post_file import read_posts
+from threadseek.forum.post import Post
 
 SMALL_POSTS = 5_000
 LONG_QUERY_CHARACTERS = 600

@@ -11,10 +11,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.speed.peers import Peer, Rankings
-from forum.settings import ENVIRONMENT_PREFIX, Settings
-from search.filters import conditions_of
-from search.query import parse
-from search.searcher import Searcher
+from threadseek.forum.settings import ENVIRONMENT_PREFIX, Settings
+from threadseek.search.query.filters import conditions_of
+from threadseek.search.query.syntax import parse
+from threadseek.search.searcher import Searcher
 
 COMMAND = [sys.executable, "-m", "threadseek"]
 SAMPLE_SECONDS = 0.2

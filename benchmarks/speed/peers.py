@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import Stemmer
 
-from forum.post import Post
+from threadseek.forum.post import Post
 
 Rankings = list[list[str]]
 

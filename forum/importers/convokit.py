@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 
-from forum.errors import InputError
-from forum.importers.dates import parse_date
-from forum.importers.files import named_file, open_bytes, read_lines
-from forum.importers.markup.text import LimitError
-from forum.importers.reddit import DELETED, REDDIT, is_gone, reddit_text
-from forum.importers.rows import json_rows
-from forum.importers.source import Source
-from forum.post import Post
-from forum.settings import Settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import parse_date
+from threadseek.forum.importers.io.files import named_file, open_bytes, read_lines
+from threadseek.forum.importers.io.rows import json_rows
+from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.reddit import DELETED, REDDIT, is_gone, reddit_text
+from threadseek.forum.importers.source import Source
+from threadseek.forum.post import Post
+from threadseek.forum.settings import Settings
 
 EARLIEST_TIME = 1e8  # a smaller timestamp only numbers the utterances
 FORMER_KEYS = {"reply-to": "reply_to", "user": "speaker", "root": "conversation_id"}

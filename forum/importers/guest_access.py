@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from forum.errors import InputError
-from forum.importers.source import Source
-from forum.post import Post
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.source import Source
+from threadseek.forum.post import Post
 
 PRIVATE_FORUM = "private forum"
 DELETED = "deleted"

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from forum.errors import InputError
-from forum.importers.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
-from forum.importers.rows import Row, read_rows
-from forum.importers.source import Source
-from forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
-from forum.post import Post
-from forum.settings import ImportSettings, Settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
+from threadseek.forum.importers.io.rows import Row, read_rows
+from threadseek.forum.importers.source import Source
+from threadseek.forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
+from threadseek.forum.post import Post
+from threadseek.forum.settings import ImportSettings, Settings
 
 REQUIRED = ("thread_id", "post_id", "body")
 COLUMNS = frozenset(Post.__struct_fields__) - {"extra"}

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from forum.errors import InputError
-from forum.importers.dates import from_unix_time
-from forum.importers.files import read_lines
-from forum.importers.markup.markdown import markdown_to_text
-from forum.importers.markup.text import LimitError
-from forum.importers.rows import json_rows
-from forum.importers.source import Source
-from forum.post import Post
-from forum.settings import Settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import from_unix_time
+from threadseek.forum.importers.io.files import read_lines
+from threadseek.forum.importers.io.rows import json_rows
+from threadseek.forum.importers.markup.markdown import markdown_to_text
+from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.source import Source
+from threadseek.forum.post import Post
+from threadseek.forum.settings import Settings
 
 REDDIT = "https://www.reddit.com"
 DELETED = "[deleted]"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from forum.post import Post
+from threadseek.forum.post import Post
 
 
 @dataclass(slots=True)

@@ -8,15 +8,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from xml.parsers import expat
 
-from forum.errors import InputError
-from forum.importers.dates import parse_date
-from forum.importers.files import MAX_LINE_CHARACTERS, named_file, open_bytes
-from forum.importers.markup.html import html_to_text
-from forum.importers.markup.markdown import markdown_to_text
-from forum.importers.markup.text import LimitError
-from forum.importers.source import Source
-from forum.post import Post
-from forum.settings import Settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import parse_date
+from threadseek.forum.importers.io.files import MAX_LINE_CHARACTERS, named_file, open_bytes
+from threadseek.forum.importers.markup.html import html_to_text
+from threadseek.forum.importers.markup.markdown import markdown_to_text
+from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.source import Source
+from threadseek.forum.post import Post
+from threadseek.forum.settings import Settings
 
 QUESTION, ANSWER = "1", "2"
 CHUNK_BYTES = 1 << 22

@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from forum.errors import InputError
-from forum.importers.dates import iso_date
-from forum.importers.files import plain_name, read_lines
-from forum.importers.source import Source
-from forum.post import Post
-from forum.settings import ImportSettings, Settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import iso_date
+from threadseek.forum.importers.io.files import plain_name, read_lines
+from threadseek.forum.importers.source import Source
+from threadseek.forum.post import Post
+from threadseek.forum.settings import ImportSettings, Settings
 
 JAPAN = timezone(timedelta(hours=9))
 DELETED = ("あぼーん", "あぼ～ん")

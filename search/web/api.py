@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import msgspec
 from flask import Blueprint, Response, request
 
-from forum.errors import QueryError
-from indexer.documents import ThreadDocument
-from search.results import Answers, OpenQuestions, Overview, Results, ThreadSummary
-from search.web import parameters
-from search.web.openapi import Operation, describe
-from search.web.site import current_site, public_url, searcher
+from threadseek.forum.errors import QueryError
+from threadseek.indexer.schema.documents import ThreadDocument
+from threadseek.search.results import Answers, OpenQuestions, Overview, Results, ThreadSummary
+from threadseek.search.web import parameters
+from threadseek.search.web.openapi import Operation, describe
+from threadseek.search.web.site import current_site, public_url, searcher
 
 api = Blueprint("api", __name__)
 OPERATIONS: list[Operation] = []

@@ -10,19 +10,19 @@ from flask import Flask, Response, current_app, render_template, request, send_f
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.routing import BaseConverter
 
-import templates
-from forum.errors import EngineError, NotFoundError, QueryError
-from forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS
-from forum.settings import Settings, SiteSettings
-from search.searcher import Searcher
-from search.web import display, text
-from search.web.api import api, json_response
-from search.web.feeds import feeds
-from search.web.openapi import Failure
-from search.web.pages import pages
-from search.web.parameters import MAX_REQUEST_BYTES
-from search.web.reports import reports
-from search.web.site import EXTENSION, Site, check_site_settings, path_prefix, public_url
+from threadseek import templates
+from threadseek.forum.errors import EngineError, NotFoundError, QueryError
+from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS
+from threadseek.forum.settings import Settings, SiteSettings
+from threadseek.search.searcher import Searcher
+from threadseek.search.web import display, text
+from threadseek.search.web.api import api, json_response
+from threadseek.search.web.feeds import feeds
+from threadseek.search.web.openapi import Failure
+from threadseek.search.web.pages import pages
+from threadseek.search.web.parameters import MAX_REQUEST_BYTES
+from threadseek.search.web.reports import reports
+from threadseek.search.web.site import EXTENSION, Site, check_site_settings, path_prefix, public_url
 
 TEMPLATES = Path(templates.__file__).parent
 STATIC = TEMPLATES / "static"

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from markupsafe import Markup
 
-from forum.summary import counted
+from threadseek.forum.archive.summary import counted
 
 AVATAR_COLOURS = 8  # .hue0 to .hue7 in site.css
 KANA = re.compile("[\u3041-\u30fa]")

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from flask import Blueprint, Response, render_template, request
 
-from search.web import parameters
-from search.web.api import json_response
-from search.web.display import moment
-from search.web.site import public_url, searcher
+from threadseek.search.web import parameters
+from threadseek.search.web.api import json_response
+from threadseek.search.web.display import moment
+from threadseek.search.web.site import public_url, searcher
 
 feeds = Blueprint("feeds", __name__)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from search.web.parameters import schemas_of
+from threadseek.search.web.parameters import schemas_of
 
 PATH_VALUE = re.compile(r"<id:(\w+)>")
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from forum.errors import NotFoundError
-from indexer.documents import PostDocument
+from threadseek.forum.errors import NotFoundError
+from threadseek.indexer.schema.documents import PostDocument
 
 ROOT = 0
 MAX_INDENT = 4  # deeper branches stay at this level, so that text keeps its width on a phone

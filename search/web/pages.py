@@ -6,15 +6,15 @@ import msgspec
 from flask import Blueprint, render_template, request, url_for
 from markupsafe import Markup
 
-from search.query import loosenings, with_filter
-from search.results import Hit
-from search.web import parameters
-from search.web.display import anchor
-from search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
-from search.web.refinements import forums_by_size, refinements, state_counts
-from search.web.site import searcher
-from search.web.text import own_excerpt, post_html
-from search.web.thread_view import POSTS_PER_PAGE, ThreadView
+from threadseek.search.query.syntax import loosenings, with_filter
+from threadseek.search.results import Hit
+from threadseek.search.web import parameters
+from threadseek.search.web.display import anchor
+from threadseek.search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
+from threadseek.search.web.refinements import forums_by_size, refinements, state_counts
+from threadseek.search.web.site import searcher
+from threadseek.search.web.text import own_excerpt, post_html
+from threadseek.search.web.thread_view import POSTS_PER_PAGE, ThreadView
 
 pages = Blueprint("pages", __name__)
 

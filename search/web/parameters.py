@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from forum.errors import QueryError
-from forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
+from threadseek.forum.errors import QueryError
+from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
 
 RESULTS_PER_PAGE = 10
 LAST_PAGE = MAX_RESULTS // RESULTS_PER_PAGE

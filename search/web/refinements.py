@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from search.query import STATES, active_filters, with_filter
-from search.results import Facets
+from threadseek.search.query.syntax import STATES, active_filters, with_filter
+from threadseek.search.results import Facets
 
 STATE_LABELS = {
     "solved": "Solved, or probably",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template, send_from_directory
 
-from search.web.site import current_site
+from threadseek.search.web.site import current_site
 
 reports = Blueprint("reports", __name__)
 

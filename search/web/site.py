@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from flask import current_app, request, url_for
 
-from forum.errors import InputError
-from forum.settings import Settings, SiteSettings
-from search.searcher import Searcher
+from threadseek.forum.errors import InputError
+from threadseek.forum.settings import Settings, SiteSettings
+from threadseek.search.searcher import Searcher
 
 EXTENSION = "threadseek"
 

@@ -8,9 +8,17 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from forum.lines import ATTRIBUTION, CODE, FOREIGN_QUOTE, LAST_OWN_KIND, OWN, QUOTE, SIGNATURE
-from search.results import Span
-from search.snippets import opening
+from threadseek.forum.text.line_kinds import (
+    ATTRIBUTION,
+    CODE,
+    FOREIGN_QUOTE,
+    LAST_OWN_KIND,
+    OWN,
+    QUOTE,
+    SIGNATURE,
+)
+from threadseek.search.present.snippets import opening
+from threadseek.search.results import Span
 
 FENCE = "```"
 PREVIEW_CHARACTERS = 140

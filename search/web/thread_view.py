@@ -7,16 +7,16 @@ from typing import Any
 from flask import url_for
 from markupsafe import Markup
 
-from forum.errors import NotFoundError, QueryError
-from indexer.documents import ThreadDocument
-from search.results import Span
-from search.searcher import Searcher
-from search.snippets import opening, own_text
-from search.web import tree_map
-from search.web.display import anchor
-from search.web.outline import ROOT, Outline, Row, nest
-from search.web.parameters import ThreadPage
-from search.web.text import PREVIEW_CHARACTERS, post_html
+from threadseek.forum.errors import NotFoundError, QueryError
+from threadseek.indexer.schema.documents import ThreadDocument
+from threadseek.search.present.snippets import opening, own_text
+from threadseek.search.results import Span
+from threadseek.search.searcher import Searcher
+from threadseek.search.web import tree_map
+from threadseek.search.web.display import anchor
+from threadseek.search.web.outline import ROOT, Outline, Row, nest
+from threadseek.search.web.parameters import ThreadPage
+from threadseek.search.web.text import PREVIEW_CHARACTERS, post_html
 
 POSTS_PER_PAGE = 100  # also bounds the markup's nesting, which browsers flatten beyond 512 levels
 SHOWN_CHARACTERS = 20_000  # of one post, until the reader asks for all of it

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from search.web.outline import ROOT, Outline
+from threadseek.search.web.outline import ROOT, Outline
 
 WIDTH, MAX_HEIGHT, MARGIN = 240, 260, 12
 LEVEL_HEIGHT, LEAF_WIDTH = 30, 44  # what a small tree gets; a large one is squeezed to fit

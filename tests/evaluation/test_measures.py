@@ -3,8 +3,8 @@ import random
 import ir_measures
 import pytest
 
-from evaluation import measures, trec
-from forum.errors import ThreadseekError
+from threadseek.evaluation import measures, trec
+from threadseek.forum.errors import ThreadseekError
 
 ORACLE_NAMES = {
     "MAP": "AP(rel={})",

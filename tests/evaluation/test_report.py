@@ -7,12 +7,12 @@ from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.quality.markdown import markdown_table, place_figures
-from evaluation.comparison import compare_runs
-from evaluation.page import as_html
-from evaluation.report import Estimate, Plot, Provenance, Report, Table, as_text
-from forum.errors import ThreadseekError
-from forum.settings import ClusterSettings, Settings
-from threadseek.commands.reporting import emit, report_options
+from threadseek.cli.reporting import emit, report_options
+from threadseek.evaluation.comparison import compare_runs
+from threadseek.evaluation.page import as_html
+from threadseek.evaluation.report import Estimate, Plot, Provenance, Report, Table, as_text
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.settings import ClusterSettings, Settings
 
 MARKUP = '<script>alert("x")</script>'
 QRELS = {f"q{number}": {"good": 1, "bad": 0} for number in range(8)}

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from evaluation import statistics
+from threadseek.evaluation import statistics
 
 
 @pytest.mark.parametrize(("units", "tolerance"), [(2, 1e-12), (9, 1e-12), (16, 0.02)])

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluation import trec
-from forum.errors import InputError, ThreadseekError
+from threadseek.evaluation import trec
+from threadseek.forum.errors import InputError, ThreadseekError
 
 QUERIES = {"1": "pump, won't start", "2": '"low flow" alarm'}
 QRELS = {"1": {"a": 1, "b": 0}, "2": {"c": 2}}

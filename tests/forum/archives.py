@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from forum.archive import Archive
-from forum.export import post_record
-from forum.ingest import ingest
-from forum.settings import ImportSettings, Settings
+from threadseek.forum.archive.export import post_record
+from threadseek.forum.archive.ingest import ingest
+from threadseek.forum.archive.reader import Archive
+from threadseek.forum.settings import ImportSettings, Settings
 
 
 def row(post_id, thread_id="t1", body=None, **fields):

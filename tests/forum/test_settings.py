@@ -4,8 +4,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from forum.errors import InputError
-from forum.settings import Settings, load_settings
+from threadseek.forum.errors import InputError
+from threadseek.forum.settings import Settings, load_settings
 
 DOCUMENTED = Path(__file__).parents[2] / "config.toml"
 

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forum.post import Post
-from forum.thread import UNKNOWN, Thread
+from threadseek.forum.post import Post
+from threadseek.forum.thread import UNKNOWN, Thread
 
 
 def post(name, day=None, parent=None, title=None):

@@ -6,10 +6,10 @@ from collections import Counter
 
 import pytest
 
-from forum.settings import Settings
-from indexer.smoothing import CONTEXT_FLOOR, UNITS_A_NAT
-from indexer.statistics import COLLECTION_PADDING
 from tests.search.forums import FILLER, filler, imported, thread
+from threadseek.forum.settings import Settings
+from threadseek.indexer.schema.statistics import COLLECTION_PADDING
+from threadseek.indexer.smoothing import CONTEXT_FLOOR, UNITS_A_NAT
 
 POSTS = filler(60, longest=9)
 

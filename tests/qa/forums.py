@@ -2,14 +2,14 @@
 
 from random import Random
 
-from forum.batch import analyse
-from forum.post import Post
-from forum.thread import Thread
-from qa.authors import AuthorRecords
-from qa.model import load_answer_model
-from qa.ranking import rank_answers
-from recon.model import load_reply_model
-from recon.reconstruct import reconstruct
+from threadseek.forum.batch import analyse
+from threadseek.forum.post import Post
+from threadseek.forum.thread import Thread
+from threadseek.qa.features.authors import AuthorRecords
+from threadseek.qa.model import load_answer_model
+from threadseek.qa.rank import rank_answers
+from threadseek.recon.model import load_reply_model
+from threadseek.recon.reconstruct import reconstruct
 
 TITLE, QUESTION = "Scanner not detected", "My scanner is not detected since Monday. How do I get it back?"
 

@@ -11,15 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forum.batch import analyse, author_hash
-from forum.errors import ThreadseekError
-from forum.thread import Thread
-from forum.tokens import tokenizer
-from qa.authors import AuthorRecords
-from qa.baselines import similarity_scores
-from qa.methods import METHODS
-from qa.verdicts import NO_POST
 from tests.qa.forums import judge, thread
+from threadseek.forum.batch import analyse, author_hash
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.text.tokens import tokenizer
+from threadseek.forum.thread import Thread
+from threadseek.qa.baselines import similarity_scores
+from threadseek.qa.features.authors import AuthorRecords
+from threadseek.qa.methods import METHODS
+from threadseek.qa.verdicts import NO_POST
 
 PIECES = [
     "thanks",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from qa.verdicts import NO_POST, STATE_NAMES
 from tests.qa.forums import judge, thread
+from threadseek.qa.verdicts import NO_POST, STATE_NAMES
 
 ADVICE = "bob: Open the device manager, remove the scanner and plug it into another USB port."
 

@@ -3,11 +3,11 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from forum.batch import analyse
-from forum.post import Post
-from forum.thread import Thread, group_threads
-from recon.model import load_reply_model
-from recon.reconstruct import reconstruct
+from threadseek.forum.batch import analyse
+from threadseek.forum.post import Post
+from threadseek.forum.thread import Thread, group_threads
+from threadseek.recon.model import load_reply_model
+from threadseek.recon.reconstruct import reconstruct
 
 WORDS = [
     onset + vowel + coda

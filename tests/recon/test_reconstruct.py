@@ -3,18 +3,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forum.batch import analyse
-from forum.errors import InputError, ThreadseekError
-from forum.post import Post
-from forum.storage import save_model
-from forum.thread import Thread, group_threads
-from recon.evidence import MAX_CANDIDATES, WINDOW, Evidence
-from recon.mentions import BEGINNING, PART, SIGN_OFF, STRENGTH, WHOLE
-from recon.model import FILE_NAME, load_reply_model
-from recon.paper import edge_features
-from recon.reconstruct import METHODS, reconstruct
-from recon.trees import CITED, INFERRED, NO_PARENT, STORED
 from tests.recon.forums import random_thread, thread_of, trees_of
+from threadseek.forum.arrays.files import save_model
+from threadseek.forum.batch import analyse
+from threadseek.forum.errors import InputError, ThreadseekError
+from threadseek.forum.post import Post
+from threadseek.forum.thread import Thread, group_threads
+from threadseek.recon.features.analysis import MAX_CANDIDATES, WINDOW, ReplyEvidence
+from threadseek.recon.features.mentions import BEGINNING, PART, SIGN_OFF, STRENGTH, WHOLE
+from threadseek.recon.model import FILE_NAME, load_reply_model
+from threadseek.recon.reconstruct import METHODS, reconstruct
+from threadseek.recon.threadcrf.features import edge_features
+from threadseek.recon.trees import CITED, INFERRED, NO_PARENT, STORED
 
 OPENING = [
     ("Annika Berg", "My printer drops the last page of every job. What can I do?"),
@@ -25,7 +25,7 @@ OPENING = [
 
 
 def evidence_of(*turns):
-    return Evidence.of(analyse([thread_of(*turns)]), load_reply_model().lexicon)
+    return ReplyEvidence.of(analyse([thread_of(*turns)]), load_reply_model().lexicon)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_a_quotation_reaches_past_the_window():
 
 def test_work_grows_linearly_with_the_thread():
     thread = random_thread(0, 5_000, record=False)
-    evidence = Evidence.of(analyse([thread]), load_reply_model().lexicon)
+    evidence = ReplyEvidence.of(analyse([thread]), load_reply_model().lexicon)
     candidates = evidence.suggested()
     assert candidates.choices.max() <= MAX_CANDIDATES
     graph, _ = edge_features(evidence, candidates, WINDOW, np.ones((7, 1)))
@@ -151,7 +151,7 @@ def test_a_thread_gets_the_same_tree_in_any_batch(method):
 def test_scoring_in_parts_changes_nothing(monkeypatch):
     thread = random_thread(1, 60, record=False)
     whole = trees_of(thread)
-    monkeypatch.setattr("recon.scorer.ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("threadseek.recon.ranker.scorer.ROWS_AT_ONCE", 100)
     assert trees_of(thread).confidences.tolist() == whole.confidences.tolist()
 
 

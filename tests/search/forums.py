@@ -4,10 +4,10 @@ import random
 
 import msgspec
 
-from forum.ingest import ingest
-from forum.post import Post
-from search.searcher import Searcher
+from threadseek.forum.archive.ingest import ingest
+from threadseek.forum.post import Post
 from threadseek.pipeline import refresh_index
+from threadseek.search.searcher import Searcher
 
 FILLER = """
     garden window bicycle kettle ladder pencil river candle basket mirror engine harbour lantern meadow

@@ -2,8 +2,8 @@
 
 import pytest
 
-from search import runs
 from tests.search.forums import filler, imported, thread
+from threadseek.search import runs
 
 FIX = "The relay is stuck. Unplug the kiln, replace the relay behind the panel, and run a test firing."
 KILN = thread(

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forum.errors import NotFoundError, QueryError
-from search.query import active_filters, loosenings, parse, with_filter
 from tests.search.forums import filler, imported, posts_of, thread, threads_of
+from threadseek.forum.errors import NotFoundError, QueryError
+from threadseek.search.query.syntax import active_filters, loosenings, parse, with_filter
 
 LONG = "Some preamble about the weather. " * 30 + "The toner smears on glossy paper. " + "More chatter. " * 30
 SOLVED = thread(

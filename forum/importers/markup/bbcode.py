@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from html import unescape
 
-from forum.importers.markup.text import Text, TextWriter, check_size
+from threadseek.forum.importers.markup.text import Text, TextWriter, check_size
 
 # Add-ons that hide text from guests go by many names.
 HIDDEN_TAG = re.compile(

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from forum.importers.markup.text import LimitError, Text, TextWriter, check_size
+from threadseek.forum.importers.markup.text import LimitError, Text, TextWriter, check_size
 
 # The HTML5 algorithm is quadratic in open elements, in a tag's attributes and in unclosed formatting.
 MAX_TAGS = 50_000

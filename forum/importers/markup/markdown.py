@@ -4,9 +4,9 @@ import re
 
 from markdown_it import MarkdownIt
 
-from forum.importers.markup.html import html_to_text
-from forum.importers.markup.text import Text, TextWriter, check_size
-from forum.limits import MAX_QUOTE_NESTING
+from threadseek.forum.importers.markup.html import html_to_text
+from threadseek.forum.importers.markup.text import Text, TextWriter, check_size
+from threadseek.forum.limits import MAX_QUOTE_NESTING
 
 # Forums keep a typed line break, and show List<String> as typed. The parser drops what lies past its own
 # nesting limit without a word, so that limit is set just past ours.

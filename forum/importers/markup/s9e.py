@@ -6,8 +6,14 @@ is still read.
 
 import re
 
-from forum.importers.markup.bbcode import CODE_TAGS, HIDDEN_TAG, PICTURE_TAGS, unescaped, without_hidden
-from forum.importers.markup.text import Text, TextWriter, check_size
+from threadseek.forum.importers.markup.bbcode import (
+    CODE_TAGS,
+    HIDDEN_TAG,
+    PICTURE_TAGS,
+    unescaped,
+    without_hidden,
+)
+from threadseek.forum.importers.markup.text import Text, TextWriter, check_size
 
 _TAG = re.compile(r"<(/?)([\w:-]++)([^<>]*+)>")
 _ATTRIBUTE = re.compile(r' (\w++)="([^"]*+)"')

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from forum.errors import InputError
-from forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
+from threadseek.forum.errors import InputError
+from threadseek.forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
 
 _FENCE = "```"
 _SCHEME = re.compile(r"(?:https?://|mailto:)?(?:www\.)?", re.IGNORECASE)

@@ -1,0 +1,147 @@
+"""Results for a terminal. Posts' text loses its control characters, so it cannot steer the terminal."""
+
+import re
+import shutil
+import textwrap
+from typing import TYPE_CHECKING
+
+import click
+
+from threadseek.forum.archive.summary import counted
+
+if TYPE_CHECKING:
+    from threadseek.indexer.schema.documents import PostDocument, ThreadDocument
+    from threadseek.search.results import Answer, Answers, Hit, Results, Span
+
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+MARK, END_MARK = "\x02", "\x03"
+WIDEST, DEEPEST, TOP_ANSWERS = 110, 12, 3
+
+
+def print_results(results: "Results", unit: str, offset: int) -> None:
+    for note in results.notes:
+        _say(note)
+    if results.did_you_mean:
+        _say(f"Did you mean: {results.did_you_mean}")
+    partial = " Results that lack a word say so." if results.partial else ""
+    if not results.hits:
+        _say("Nothing found.")
+    else:
+        least = "" if results.total_is_exact else "At least "
+        _say(f"{least}{counted(results.total, unit)} matched in full.{partial}", dim=True)
+    if results.answer:
+        _print_answer(results.answer, "Answer:")
+    for rank, hit in enumerate(results.hits, offset + 1):
+        _print_hit(hit, f"{rank}.")
+        if hit.missing:
+            _say(f"Missing: {', '.join(hit.missing)}", 4, dim=True)
+        if hit.explanation is not None:
+            shares = ", ".join(f"{name} {share:+.2f}" for name, share in hit.explanation.items())
+            _say(f"Score {hit.score:.2f} = {shares}", 4, dim=True)
+
+
+def print_answers(answers: "Answers") -> None:
+    if answers.message:
+        _say(answers.message)
+    for rank, answer in enumerate(answers.hits, 1):
+        _print_answer(answer, f"{rank}.")
+
+
+def print_thread(thread: "ThreadDocument") -> None:
+    from threadseek.search.present.snippets import opening, own_text
+
+    _say(f"{thread.title} [{thread.state}]", bold=True)
+    children: dict[str | None, list[PostDocument]] = {}
+    for post in thread.posts:
+        children.setdefault(post.parent_id, []).append(post)
+    waiting = [(thread.posts[0], 0)]
+    while waiting:
+        post, depth = waiting.pop()
+        indent = 2 * min(depth, DEEPEST)
+        link = (
+            f"{post.link} {post.confidence:.0%}: {post.link_reason}" if post.link == "inferred" else post.link
+        )
+        mark = (
+            "accepted answer"
+            if post.accepted
+            else "likely answer"
+            if post.post_id == thread.answer_id
+            else None
+        )
+        _say(
+            _joined(
+                f"{'↳ ' * (depth > 0)}{post.post_id}", post.author, (post.created_at or "")[:10], link, mark
+            ),
+            indent,
+            bold=bool(mark),
+            dim=not mark,
+        )
+        _say(opening(own_text(post), 200), indent + 2)
+        waiting += [(child, depth + 1) for child in reversed(children.get(post.post_id, []))]
+    ranked = sorted(thread.posts[1:], key=lambda post: post.answer_rank or 0)[:TOP_ANSWERS]
+    if ranked:
+        click.echo()
+        _say(
+            "Ranked answers"
+            if thread.answer_id
+            else "Ranked replies (none is good enough to show as an answer)",
+            bold=True,
+        )
+    for post in ranked:
+        standing = "accepted" if post.accepted else f"{post.answer_probability:.0%}"
+        _say(_joined(f"{post.answer_rank}. {post.post_id}", post.author, standing, post.answer_reason), 2)
+
+
+def _print_answer(answer: "Answer", label: str) -> None:
+    _print_hit(answer, label)
+    _say(f"Asked: {answer.question.text}", 4, dim=True)
+    for step in answer.path:
+        _say(f"Then {step.author or 'someone'}: {step.text}", 4, dim=True)
+    standing = "Accepted answer" if answer.accepted else f"Likely answer ({answer.probability:.0%})"
+    _say(
+        _joined(standing, answer.reason, answer.linked_from and f"linked from thread {answer.linked_from}"),
+        4,
+        dim=True,
+    )
+    if answer.confirmed_by:
+        _say(
+            f"Confirmed by {answer.confirmed_by.author or 'someone'}: {answer.confirmed_by.text}", 4, dim=True
+        )
+
+
+def _print_hit(hit: "Hit", label: str) -> None:
+    click.echo()
+    _say(f"{label} {hit.title}", bold=True)
+    facts = (
+        f"thread {hit.thread_id}",
+        f"post {hit.post_id}",
+        hit.author,
+        (hit.created_at or "")[:10],
+        hit.state,
+        hit.url,
+    )
+    _say(_joined(*facts), 4, dim=True)
+    _say(hit.snippet, 4, hit.highlights)
+
+
+def _joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def _say(
+    text: str, indent: int = 0, highlights: "list[Span] | None" = None, bold: bool = False, dim: bool = False
+) -> None:
+    text = CONTROL.sub(" ", text)
+    for start, end in reversed(highlights or []):
+        text = f"{text[:start]}{MARK}{text[start:end]}{END_MARK}{text[end:]}"
+    margin, width = " " * indent, min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
+    text = textwrap.fill(
+        text,
+        max(width, indent + 30),
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    text = text.replace(MARK, click.style("", fg="yellow", reset=False)).replace(END_MARK, click.style(""))
+    click.secho(text, bold=bold or None, dim=dim or None)

@@ -1,0 +1,1 @@
+"""Evaluating comment pairs."""

@@ -1,0 +1,1 @@
+"""The SQLite archive: every post as it was imported."""

@@ -1,0 +1,156 @@
+"""One transaction on the archive: posts are added, replaced and deleted, and only the net change counts."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+
+from threadseek.forum.archive.reader import THREAD_RECORDS
+from threadseek.forum.archive.schema import decode_post, encode_post, open_for_writing
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.limits import MAX_THREAD_POSTS
+from threadseek.forum.post import Post
+
+BATCH_POSTS = 500
+
+
+class Stored(NamedTuple):
+    position: int
+    record: bytes
+
+
+class Tally(NamedTuple):
+    added: int
+    changed: int
+    removed: int
+
+
+class Changes:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        database.execute("CREATE TEMP TABLE touched (thread INTEGER PRIMARY KEY)")
+        # The posts that were stored at the start and have been replaced or deleted since, as they were.
+        database.execute("CREATE TEMP TABLE former (post_id TEXT PRIMARY KEY, thread INTEGER, digest BLOB)")
+        database.execute("BEGIN IMMEDIATE")
+        self.last_position = self.value("SELECT coalesce(max(position), 0) FROM posts")
+        self._last_former_position = self.last_position
+
+    def value(self, query: str, *values: object) -> int:
+        return int(self.database.execute(query, values).fetchone()[0])
+
+    def origin(self, site: str | None, platform: str) -> int:
+        """The number that stands for this pair in the posts' rows."""
+        pair = (site or "", platform)
+        self.database.execute("INSERT OR IGNORE INTO origins (site, platform) VALUES (?, ?)", pair)
+        return self.value("SELECT number FROM origins WHERE site = ? AND platform = ?", *pair)
+
+    def find(self, post_ids: Sequence[str]) -> dict[str, Stored]:
+        """Those that are stored, of at most BATCH_POSTS ids."""
+        query = (
+            f"SELECT post_id, position, record FROM posts WHERE post_id IN ({','.join('?' * len(post_ids))})"
+        )
+        return {row[0]: Stored(*row[1:]) for row in self.database.execute(query, post_ids)}
+
+    def thread_posts(self, thread_id: str) -> list[Post]:
+        return [decode_post(record) for (record,) in self.database.execute(THREAD_RECORDS, [thread_id])]
+
+    def all_posts(self) -> Iterator[Post]:
+        return (decode_post(record) for (record,) in self.database.execute("SELECT record FROM posts"))
+
+    def add(self, posts: Sequence[Post], origin: int) -> None:
+        numbers = {id_: self._thread_number(id_) for id_ in dict.fromkeys(post.thread_id for post in posts)}
+        self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?)", zip(numbers.values()))
+        self.database.executemany(
+            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (position, post.post_id, numbers[post.thread_id], origin, len(post.body), encode_post(post))
+                for position, post in enumerate(posts, self.last_position + 1)
+            ],
+        )
+        self.last_position += len(posts)
+
+    def replace(self, post: Post) -> None:
+        self._remember(post.post_id)
+        self.database.execute(
+            "UPDATE posts SET thread = ?, characters = ?, record = ? WHERE post_id = ?",
+            (self._thread_number(post.thread_id), len(post.body), encode_post(post), post.post_id),
+        )
+        self.database.execute(
+            "INSERT OR IGNORE INTO touched SELECT thread FROM posts WHERE post_id = ? AND position > ?",
+            (post.post_id, self._last_former_position),
+        )
+
+    def delete(self, post_ids: Iterable[str], origin: int | None = None) -> None:
+        """With an `origin`, only posts that came from it."""
+        for post_id in post_ids:
+            self._remember(post_id)
+            query = "DELETE FROM posts WHERE post_id = ? AND origin = coalesce(?, origin)"
+            self.database.execute(query, (post_id, origin))
+
+    def commit(self, erasing: bool = False) -> Tally:
+        """Bring the threads' sizes and revisions up to date. Without a net change the revision stays."""
+        execute = self.database.execute
+        replaced = execute("SELECT post_id, digest, record FROM former CROSS JOIN posts USING (post_id)")
+        restored = [[post_id] for post_id, digest, record in replaced if digest == _digest(record)]
+        self.database.executemany("DELETE FROM former WHERE post_id = ?", restored)
+        execute("INSERT OR IGNORE INTO touched SELECT thread FROM former")
+        execute(
+            "INSERT OR IGNORE INTO touched SELECT posts.thread FROM former CROSS JOIN posts USING (post_id)"
+        )
+        changed = self.value("SELECT count(*) FROM former CROSS JOIN posts USING (post_id)")
+        removed = self.value("SELECT count(*) FROM former") - changed
+        threads_before, posts_before = self._touched_sizes()
+        execute(
+            """UPDATE threads SET (posts, characters) =
+               (SELECT count(*), coalesce(sum(characters), 0) FROM posts WHERE thread = number)
+               WHERE number IN touched"""
+        )
+        self._refuse_overlong_threads()
+        threads, posts = self._touched_sizes()
+        tally = Tally(posts - posts_before + removed, changed, removed)
+        if any(tally) or erasing:
+            execute(
+                "UPDATE archive SET revision = revision + 1, threads = threads + ?, posts = posts + ?",
+                (threads - threads_before, posts - posts_before),
+            )
+            execute("UPDATE threads SET revision = (SELECT revision FROM archive) WHERE number IN touched")
+        if erasing:  # the index is rebuilt whole, so emptied threads need not leave their ids behind
+            execute("UPDATE archive SET erased_at = revision")
+            execute("DELETE FROM threads WHERE posts = 0")
+        execute("COMMIT")
+        return tally
+
+    def _thread_number(self, thread_id: str) -> int:
+        cursor = self.database.execute("INSERT OR IGNORE INTO threads (thread_id) VALUES (?)", [thread_id])
+        if cursor.rowcount and cursor.lastrowid:
+            return cursor.lastrowid
+        return self.value("SELECT number FROM threads WHERE thread_id = ?", thread_id)
+
+    def _remember(self, post_id: str) -> None:
+        query = "SELECT thread, record FROM posts WHERE post_id = ? AND position <= ?"
+        if row := self.database.execute(query, (post_id, self._last_former_position)).fetchone():
+            former = (post_id, row[0], _digest(row[1]))
+            self.database.execute("INSERT OR IGNORE INTO former VALUES (?, ?, ?)", former)
+
+    def _touched_sizes(self) -> tuple[int, int]:
+        query = "SELECT count(*), coalesce(sum(posts), 0) FROM threads WHERE number IN touched AND posts > 0"
+        threads, posts = self.database.execute(query).fetchone()
+        return threads, posts
+
+    def _refuse_overlong_threads(self) -> None:
+        query = "SELECT thread_id FROM threads WHERE number IN touched AND posts > ?"
+        if row := self.database.execute(query, [MAX_THREAD_POSTS]).fetchone():
+            raise ThreadseekError(f"Thread {row[0]} would be over the limit of {MAX_THREAD_POSTS:,} posts.")
+
+
+def _digest(record: bytes) -> bytes:
+    return blake2b(record, digest_size=16).digest()
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[Changes]:
+    """Nothing is kept unless `commit` is called."""
+    with open_for_writing(folder) as database:
+        yield Changes(database)

@@ -1,0 +1,106 @@
+"""Read the archive: every post as it was imported, and nothing derived."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Self
+
+from threadseek.forum.archive.schema import ARCHIVE_FILE, damaged, decode_post, explained, open_for_reading
+from threadseek.forum.post import Post
+from threadseek.forum.thread import Thread
+
+THREAD_RECORDS = """
+SELECT record FROM threads JOIN posts ON thread = number WHERE thread_id = ? ORDER BY position
+"""
+
+
+class Archive:
+    """Each call sees the latest finished write, and an iterator keeps to the one it began with."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / ARCHIVE_FILE
+        self._database = open_for_reading(folder)
+
+    @classmethod
+    def open(cls, folder: Path | str) -> Self:
+        return cls(Path(folder))
+
+    @staticmethod
+    def exists(folder: Path | str) -> bool:
+        return Path(folder, ARCHIVE_FILE).exists()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def archive_id(self) -> str:
+        return str(self._facts("id")[0])
+
+    @property
+    def revision(self) -> int:
+        """Rises with each change."""
+        return int(self._facts("revision")[0])
+
+    @property
+    def erased_at(self) -> int:
+        """The revision of the last `remove`. Whatever was derived before it holds removed words."""
+        return int(self._facts("erased_at")[0])
+
+    def counts(self) -> tuple[int, int]:
+        """Threads and posts."""
+        threads, posts = self._facts("threads, posts")
+        return threads, posts
+
+    def thread_sizes(self, ids: Iterable[str] | None = None) -> Iterator[tuple[str, int, int]]:
+        """The id, posts and characters of all threads in storage order, or of those of `ids` that exist."""
+        query = "SELECT thread_id, posts, characters FROM threads WHERE posts > 0"
+        if ids is None:
+            return self._rows(f"{query} ORDER BY number")
+        return (size for thread_id in ids for size in self._rows(f"{query} AND thread_id = ?", [thread_id]))
+
+    def thread_of(self, post_id: str) -> str | None:
+        query = "SELECT thread_id FROM threads JOIN posts ON thread = number WHERE post_id = ?"
+        return next((thread_id for (thread_id,) in self._rows(query, [post_id])), None)
+
+    def changed_since(self, revision: int) -> list[str]:
+        """The ids of the threads that changed after `revision`, emptied ones too."""
+        query = "SELECT number, thread_id FROM threads WHERE revision > ? AND revision > 0"
+        return [thread_id for _, thread_id in sorted(self._rows(query, [revision]))]
+
+    def posts(self) -> Iterator[Post]:
+        """Every post, in the order of first import."""
+        return self._posts("SELECT record FROM posts ORDER BY position")
+
+    def threads(self, ids: Iterable[str] | None = None) -> Iterator[Thread]:
+        """All threads in storage order, or those of `ids` that exist."""
+        if ids is None:
+            everything = self._posts("SELECT record FROM posts ORDER BY thread, position")
+            for _, members in groupby(everything, attrgetter("thread_id")):
+                yield Thread.from_posts(list(members))
+            return
+        for thread_id in ids:
+            if posts := list(self._posts(THREAD_RECORDS, [thread_id])):
+                yield Thread.from_posts(posts)
+
+    def _facts(self, columns: str) -> tuple[Any, ...]:
+        rows: list[tuple[Any, ...]] = list(self._rows(f"SELECT {columns} FROM archive"))
+        if not rows:
+            raise damaged(self.path, "its header row is missing")
+        return rows[0]
+
+    def _rows(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
+        with explained(self.path):
+            for row in self._database.execute(query, values):  # noqa: UP028 (`yield from` would close the cursor)
+                yield row
+
+    def _posts(self, query: str, values: Sequence[object] = ()) -> Iterator[Post]:
+        with explained(self.path):
+            for (record,) in self._database.execute(query, values):
+                yield decode_post(record)

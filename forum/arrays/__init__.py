@@ -1,0 +1,1 @@
+"""Flat arrays, the loops compiled over them, and their files."""

@@ -1,0 +1,1 @@
+"""Discourse: a live site, JSON saved from it, or a backup."""

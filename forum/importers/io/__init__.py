@@ -1,0 +1,1 @@
+"""Files, rows and dates as people save them."""

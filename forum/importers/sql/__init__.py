@@ -1,0 +1,1 @@
+"""Forums that live in a SQL database."""

@@ -1,0 +1,75 @@
+"""Simple Machines Forum 2.0 and 2.1."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from threadseek.forum.importers.guest_access import Forum
+from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
+from threadseek.forum.importers.sql.board import (
+    MOVED,
+    UNAPPROVED,
+    Board,
+    Platform,
+    PostRow,
+    ThreadRow,
+    member,
+)
+from threadseek.forum.importers.sql.tables import Tables
+
+_GUESTS = "-1"
+
+
+def _read(tables: Tables) -> Board:
+    # 2.1 keeps each board's groups a second time, in board_permissions_view. Both must admit guests.
+    views = list(tables.optional_rows("board_permissions_view", "id_group id_board deny"))
+    admitted = {board for group, board, deny in views if group == _GUESTS and deny == "0"}
+    denied = {board for group, board, deny in views if group == _GUESTS and deny != "0"}
+    deny_lists = tables.optional_rows("boards", "id_board deny_member_groups")
+    denied |= {board for board, groups in deny_lists if _names_guests(groups)}
+    rows = list(tables.rows("boards", "id_board id_parent name member_groups"))
+    settings = tables.lookup("settings", "variable value")
+    forums = {}
+    for board, parent, name, groups in rows:
+        readable = (
+            settings.get("allow_guestAccess") == "1"
+            and _names_guests(groups)
+            and (board in admitted or not tables.has("board_permissions_view"))
+            and board not in denied
+            and board != settings.get("recycle_board")
+        )
+        forums[board] = Forum(unescaped(name), None if parent == "0" else parent, readable)
+    return Board(forums, _threads(tables), _posts(tables), _base_url(settings))
+
+
+def _names_guests(groups: str) -> bool:
+    return _GUESTS in groups.replace(" ", "").split(",")
+
+
+def _threads(tables: Tables) -> Iterator[ThreadRow]:
+    stubs = {topic for topic, to in tables.optional_rows("topics", "id_topic id_redirect_topic") if to != "0"}
+    for topic, board, first_post, approved in tables.rows(
+        "topics", "id_topic id_board id_first_msg approved"
+    ):
+        hidden = MOVED if topic in stubs else None if approved == "1" else UNAPPROVED
+        yield ThreadRow(topic, board, "", first_post, hidden)
+
+
+def _posts(tables: Tables) -> Iterator[PostRow]:
+    names = tables.lookup("members", "id_member real_name")
+    columns = "id_msg id_topic id_member poster_name poster_time subject body icon approved"
+    for post, topic, user, poster, seconds, subject, body, icon, approved in tables.rows("messages", columns):
+        name = poster if user == "0" else names.get(user, "")  # a member's poster_name is the login name
+        hidden = MOVED if icon == "moved" else None if approved == "1" else UNAPPROVED
+        text = partial(escaped_bbcode_to_text, body)
+        yield PostRow(
+            post, topic, member(user), unescaped(name), seconds, hidden, text, subject=unescaped(subject)
+        )
+
+
+def _base_url(settings: dict[str, str]) -> str:
+    """The address is in Settings.php, not the database, but the installer derives these two from it."""
+    base = settings.get("smileys_url", "").removesuffix("/Smileys")
+    return base if settings.get("avatar_url") == f"{base}/avatars" else ""
+
+
+SMF = Platform("smf", "messages", "id_msg id_topic body", "topics", "index.php?msg={0}", _read)

@@ -1,0 +1,73 @@
+"""vBulletin 3 and 4. We know the schema second-hand, so its rules can close a forum but never open one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from threadseek.forum.importers.guest_access import Forum, lineage
+from threadseek.forum.importers.markup.bbcode import bbcode_to_text, unescaped, with_characters
+from threadseek.forum.importers.sql.board import (
+    MOVED,
+    Board,
+    Platform,
+    PostRow,
+    ThreadRow,
+    member,
+    unless_visible,
+)
+from threadseek.forum.importers.sql.tables import Tables
+
+_GUESTS = "1"
+_ACTIVE = 1
+_MAY_READ = 1 | 2 | 524288  # view the forum, others' threads, and their content
+_SOFT_DELETED = "2"
+_REDIRECT = "10"
+_IGNORED = "hidden author"  # "Tachy goes to Coventry": only the author and moderators see the posts
+
+
+def _read(tables: Tables) -> Board:
+    rows = list(tables.rows("forum", "forumid parentid title password options"))
+    rules = {
+        forum_id: _has_bits(rights, _MAY_READ)
+        for forum_id, group, rights in tables.optional_rows(
+            "forumpermission", "forumid usergroupid forumpermissions"
+        )
+        if group == _GUESTS
+    }
+    settings = tables.optional_lookup("setting", "varname value")
+    parents = {forum_id: None if parent in ("-1", "0") else parent for forum_id, parent, *_ in rows}
+    forums = {}
+    for forum_id, _, title, password, options in rows:
+        nearest_rule = next((rules[above] for above in lineage(forum_id, parents) if above in rules), True)
+        readable = nearest_rule and _has_bits(options, _ACTIVE) and not password
+        forums[forum_id] = Forum(unescaped(title), parents[forum_id], readable)
+    ignored = set(settings.get("globalignore", "").split())
+    doubt = "vBulletin's permissions cannot be read for certain"
+    return Board(forums, _threads(tables, ignored), _posts(tables, ignored), settings.get("bburl", ""), doubt)
+
+
+def _has_bits(number: str, bits: int) -> bool:
+    return number.isdecimal() and len(number) <= 20 and int(number) & bits == bits
+
+
+def _threads(tables: Tables, ignored: set[str]) -> Iterator[ThreadRow]:
+    starters = tables.rows("thread", "threadid postuserid") if ignored else ()
+    ignored_threads = {thread for thread, user in starters if user in ignored}
+    columns = "threadid forumid title firstpostid open visible"
+    for thread, forum_id, title, first_post, opened, state in tables.rows("thread", columns):
+        hidden = MOVED if opened == _REDIRECT else unless_visible(state, _SOFT_DELETED)
+        yield ThreadRow(
+            thread, forum_id, unescaped(title), first_post, _IGNORED if thread in ignored_threads else hidden
+        )
+
+
+def _posts(tables: Tables, ignored: set[str]) -> Iterator[PostRow]:
+    columns = "postid threadid userid username dateline pagetext visible parentid"
+    for post, thread, user, name, seconds, pagetext, state, parent in tables.rows("post", columns):
+        hidden = _IGNORED if user in ignored else unless_visible(state, _SOFT_DELETED)
+        text = partial(bbcode_to_text, pagetext, with_characters)
+        yield PostRow(post, thread, member(user), unescaped(name), seconds, hidden, text, parent)
+
+
+VBULLETIN = Platform(
+    "vbulletin", "post", "postid threadid pagetext", "thread", "showthread.php?p={0}#post{0}", _read
+)

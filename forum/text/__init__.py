@@ -1,0 +1,1 @@
+"""Text analysis: tokens, terms, and which lines are the author's own."""

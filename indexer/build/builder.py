@@ -1,0 +1,171 @@
+"""Build an index from the archive, or bring one up to date. The caller holds the archive's lock."""
+
+import secrets
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from threadseek.forum.archive.reader import Archive
+from threadseek.forum.arrays.files import replacing
+from threadseek.forum.batch import BATCH_CHARACTERS
+from threadseek.forum.progress import progress
+from threadseek.forum.settings import Settings
+from threadseek.forum.text.terms import stable_hash
+from threadseek.indexer.build.links import LinkTable
+from threadseek.indexer.build.passes import Job
+from threadseek.indexer.build.survey import Survey
+from threadseek.indexer.build.workers import Workers
+from threadseek.indexer.engine import STATISTICS_FILE, Engine, IndexedBatch, Manifest
+from threadseek.indexer.schema.documents import decode_document
+from threadseek.indexer.schema.pack import pack
+from threadseek.indexer.schema.search_model import SearchModel
+
+POST_CHARACTERS = 200  # a post costs about this much besides its text
+BATCHES_A_WORKER = 4  # starting a process is not worth less work than this
+SMALL_FORUM_POSTS = 20_000  # up to here, even a word used once is offered as a spelling
+DOCUMENTS_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Variation:
+    """How an experiment's index differs from the real one."""
+
+    without_threads: Collection[str] = ()
+    trees: str = "default"
+    links: bool = True
+
+
+def rebuild(
+    settings: Settings,
+    archive: Archive,
+    engine: Engine,
+    model: SearchModel,
+    fingerprint: str = "",
+    variation: Variation = Variation(),
+) -> None:
+    sizes = [size for size in archive.thread_sizes() if size[0] not in variation.without_threads]
+    tasks, posts = list(_tasks(sizes)), sum(size[1] for size in sizes)
+    manifest = Manifest(
+        archive_id=archive.archive_id,
+        revision=archive.revision,
+        generation=f"{archive.revision}x{secrets.token_hex(4)}",
+        built_at_revision=archive.revision,
+        threads=len(sizes),
+        posts=posts,
+        language=settings.language,
+        fingerprint=fingerprint,
+        model=model,
+    )
+    del sizes
+    job = _job(settings, engine, manifest, variation)
+    job.generation_folder.mkdir(parents=True)
+    with _workers(settings, tasks) as workers:
+        try:
+            _survey(job, workers, tasks, posts, archive, settings.importing.base_url)
+        except BaseException:
+            shutil.rmtree(job.generation_folder, ignore_errors=True)
+            raise
+        engine.rebuild(manifest, _indexed(job, workers, tasks, posts))
+    drop_other_generations(engine, manifest.generation)
+
+
+def update(settings: Settings, archive: Archive, engine: Engine, changed: list[str]) -> None:
+    """Reprocess the changed threads, and those that they link to or linked to."""
+    index = engine.open()
+    job = _job(settings, engine, index.manifest, Variation())
+    affected = {*changed, *engine.worth_rewriting()}
+    # The old links are read from the index, which an interrupted update has left as it was.
+    for first in range(0, len(changed), DOCUMENTS_AT_ONCE):
+        keys = [stable_hash(thread_id) for thread_id in changed[first : first + DOCUMENTS_AT_ONCE]]
+        for stored in filter(None, index.documents(keys)):
+            affected.update(
+                target for post in decode_document(stored).posts for target in post.linked_threads
+            )
+    tasks = list(_tasks(archive.thread_sizes(changed)))
+    with _workers(settings, tasks) as workers:
+        with closing(LinkTable(job.generation_folder)) as table:
+            table.forget(changed)
+            for links in workers.map(job.find_links, tasks):
+                table.add(links)
+            affected |= table.resolve(archive, settings.importing.base_url)
+        sizes = list(archive.thread_sizes(sorted(affected)))
+        threads, posts = archive.counts()
+        changed_ids = set(changed)
+        updated_posts = index.manifest.updated_posts + sum(
+            size[1] for size in sizes if size[0] in changed_ids
+        )
+        manifest = msgspec.structs.replace(
+            index.manifest,
+            revision=archive.revision,
+            threads=threads,
+            posts=posts,
+            updated_posts=updated_posts,
+        )
+        replaced = np.array([stable_hash(thread_id) for thread_id in affected], np.int64)
+        engine.update(
+            manifest, replaced, _indexed(job, workers, _tasks(sizes), sum(size[1] for size in sizes))
+        )
+
+
+def drop_other_generations(engine: Engine, generation: str) -> None:
+    """Older generations, and what interrupted builds left behind."""
+    for folder in engine.folder.glob("*/"):
+        if folder.is_dir() and folder.name != generation:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def drop_generations_before(engine_folder: Path, revision: int) -> None:
+    for folder in engine_folder.glob("[0-9]*x*"):
+        if int(folder.name.partition("x")[0]) < revision:
+            shutil.rmtree(folder)
+
+
+def _job(settings: Settings, engine: Engine, manifest: Manifest, variation: Variation) -> Job:
+    folders = settings.data_folder, settings.models_folder, engine.folder / manifest.generation
+    fewest_uses = 1 if manifest.posts <= SMALL_FORUM_POSTS else 2
+    return Job(
+        *folders, manifest.language, manifest.model.mixture(), variation.trees, variation.links, fewest_uses
+    )
+
+
+def _workers(settings: Settings, tasks: list[list[str]]) -> Workers:
+    return Workers(min(settings.worker_count, len(tasks) // BATCHES_A_WORKER))
+
+
+def _tasks(sizes: Iterable[tuple[str, int, int]]) -> Iterator[list[str]]:
+    task: list[str] = []
+    load = 0
+    for thread_id, posts, characters in sizes:
+        task.append(thread_id)
+        load += characters + POST_CHARACTERS * posts
+        if load >= BATCH_CHARACTERS:
+            yield task
+            task, load = [], 0
+    if task:
+        yield task
+
+
+def _survey(
+    job: Job, workers: Workers, tasks: list[list[str]], posts: int, archive: Archive, base_url: str
+) -> None:
+    survey = Survey()
+    with closing(LinkTable(job.generation_folder)) as table, progress("Counting words", posts) as advance:
+        for part, links in workers.map(job.survey, tasks):
+            survey.add(part)
+            table.add(links)
+            advance(part.posts)
+        table.resolve(archive, base_url)
+    with replacing(job.generation_folder / STATISTICS_FILE) as file:
+        file.write(pack(survey.arrays()))
+
+
+def _indexed(job: Job, workers: Workers, tasks: Iterable[list[str]], posts: int) -> Iterator[IndexedBatch]:
+    with progress("Trees, answers, index", posts) as advance:
+        for batch in workers.map(job.index, tasks):
+            advance(len(batch.records.posts))
+            yield batch

@@ -1,0 +1,70 @@
+"""The work on one batch of threads, in each pass of a build. It may run in another process."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from threadseek.forum.archive.reader import Archive
+from threadseek.forum.batch import Batch, analyse
+from threadseek.indexer.build.assembly import make_documents, make_records
+from threadseek.indexer.build.links import BatchLinks, LinkTable, collect_links
+from threadseek.indexer.build.signatures import mark_signatures
+from threadseek.indexer.build.survey import BatchSurvey, survey_batch
+from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch
+from threadseek.indexer.schema.documents import encode_documents
+from threadseek.indexer.schema.pack import map_file, unpack
+from threadseek.indexer.schema.postings import weigh
+from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.smoothing import Smoothing
+from threadseek.qa.features.authors import AuthorRecords
+from threadseek.qa.model import AnswerModel, load_answer_model
+from threadseek.qa.rank import rank_answers
+from threadseek.recon.model import ReplyModel, load_reply_model
+from threadseek.recon.reconstruct import reconstruct
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    data_folder: Path
+    models_folder: Path
+    generation_folder: Path
+    language: str
+    smoothing: Smoothing
+    trees: str = "default"  # the reconstruction method
+    links: bool = True
+    fewest_spelling_uses: int = 1
+
+    def survey(self, thread_ids: list[str]) -> tuple[BatchSurvey, BatchLinks]:
+        batch = self._read(thread_ids)
+        links = collect_links(batch) if self.links else BatchLinks([], [], set())
+        return survey_batch(batch, self.fewest_spelling_uses), links
+
+    def find_links(self, thread_ids: list[str]) -> BatchLinks:
+        return collect_links(self._read(thread_ids))
+
+    def index(self, thread_ids: list[str]) -> IndexedBatch:
+        statistics, authors, reply_model, answer_model = _frozen(self)
+        batch = self._read(thread_ids)
+        trees = reconstruct(batch, reply_model, self.trees)
+        verdicts = rank_answers(batch, trees, authors, answer_model)
+        mark_signatures(batch, statistics.endings, statistics.threads)
+        with closing(LinkTable(self.generation_folder)) as table:
+            incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)
+        records = make_records(batch, trees, verdicts, authors, incoming, outgoing)
+        documents = make_documents(batch, trees, verdicts, outgoing)
+        forums = [document.forum or "" for document in documents]
+        return IndexedBatch(
+            records, *weigh(records, statistics, self.smoothing), encode_documents(documents), forums
+        )
+
+    def _read(self, thread_ids: list[str]) -> Batch:
+        with Archive.open(self.data_folder) as archive:
+            return analyse(list(archive.threads(thread_ids)), self.language)
+
+
+@lru_cache(maxsize=1)
+def _frozen(job: Job) -> tuple[Statistics, AuthorRecords, ReplyModel, AnswerModel]:
+    arrays = unpack(map_file(job.generation_folder / STATISTICS_FILE))
+    models = load_reply_model(job.models_folder), load_answer_model(job.models_folder)
+    return Statistics(arrays), AuthorRecords.from_arrays(arrays), *models

@@ -1,0 +1,163 @@
+"""Finds, checks and publishes the states of an archive's index in the cluster."""
+
+import threading
+import time
+import zlib
+from binascii import a2b_base64
+from collections.abc import Iterable
+from contextlib import suppress
+
+import msgspec
+
+from threadseek.forum.archive.reader import Archive
+from threadseek.forum.arrays.jit import Ints
+from threadseek.forum.errors import EngineError, IndexUnusableError
+from threadseek.forum.settings import Settings
+from threadseek.indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
+from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
+from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
+from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State
+from threadseek.indexer.engines.cluster.writer import Writer, check_counts, chunk_id
+from threadseek.indexer.schema.pack import unpack
+from threadseek.indexer.schema.statistics import Statistics
+
+
+class ClusterEngine:
+    def __init__(self, settings: Settings) -> None:
+        self.name = "elasticsearch"  # until the server has said otherwise
+        self.folder = settings.data_folder / "cluster"
+        self.connection = Connection(settings.elasticsearch)
+        self._settings = settings
+        self._discovered = ""
+        self._index: ClusterIndex | None = None
+        self._loading = threading.Lock()
+
+    def open(self) -> ClusterIndex:
+        index = self._index
+        return index if index and time.monotonic() < index.current_at + LEASE_SECONDS else self._latest()
+
+    def verify(self) -> None:
+        """The server has checksums of its own files, so it remains to check that nothing is missing."""
+        self._latest(thoroughly=True)
+
+    def rebuild(self, manifest: Manifest, batches: Iterable[IndexedBatch]) -> None:
+        self.name = self.connection.product  # reports a cluster that is down sooner than a writer would
+        statistics = statistics_file(self, manifest.generation).read_bytes()
+        self._writer(manifest).rebuild(manifest, statistics, batches)
+        self._index = None
+
+    def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
+        state = self._latest().state
+        if self._local_statistics(state) is None:
+            raise IndexUnusableError(
+                f"The index file {statistics_file(self, manifest.generation)} is damaged."
+            )
+        self._writer(manifest).update(state, manifest, replaced.tolist(), batches)
+
+    def tidy(self) -> None:
+        """Delete what a killed writer left in the cluster. The caller holds the archive's lock."""
+        state = self._latest().state
+        self._writer(state.manifest).tidy(state)
+
+    def worth_rewriting(self) -> list[str]:
+        """The server merges its own segments."""
+        return []
+
+    def _writer(self, manifest: Manifest) -> Writer:
+        return Writer(self._names(manifest.archive_id), self._settings.elasticsearch)
+
+    def _names(self, archive_id: str) -> Names:
+        return Names(self._settings.elasticsearch.index_prefix, archive_id)
+
+    def _latest(self, thoroughly: bool = False) -> ClusterIndex:
+        while True:
+            asked_at = time.monotonic()
+            state = self._published()
+            try:
+                index = self._index_of(state, thoroughly)
+            except (AbsentError, IndexUnusableError) as error:
+                if self._published().version != state.version:
+                    continue  # a writer published, and tidied up, meanwhile
+                raise error if isinstance(error, IndexUnusableError) else missing_part(error) from None
+            index.state, index.current_at = state, asked_at  # `replaced` empties within one version
+            return index
+
+    def _index_of(self, state: State, thoroughly: bool) -> ClusterIndex:
+        with self._loading:
+            index, names = self._index, self._names(state.manifest.archive_id)
+            if thoroughly:
+                self._download_statistics(names, state)
+            if index and index.state.version == state.version:
+                if thoroughly:
+                    check_counts(self.connection, names, state)
+                return index
+            check_counts(self.connection, names, state)
+            if index and index.manifest.generation == state.manifest.generation:
+                statistics = index.statistics
+            else:
+                content = self._local_statistics(state) or self._download_statistics(names, state)
+                statistics = Statistics(unpack(bytearray(content)))
+            self._index = ClusterIndex(self.connection, names, state, statistics, self._latest)
+            return self._index
+
+    def _published(self) -> State:
+        self.name = self.connection.product
+        alias = self._names(self._archive_id()).alias
+        try:
+            state = msgspec.json.decode(self._content(alias, STATE_ID), type=State)
+        except AbsentError as error:
+            self._discovered = ""
+            raise IndexUnusableError(f"There is no index {alias} in the {self.connection.place}.") from error
+        except msgspec.DecodeError as error:
+            raise IndexUnusableError(f"The index {alias} is damaged, or from another version.") from error
+        if state.manifest.format != INDEX_FORMAT:
+            raise IndexUnusableError(f"The index {alias} is from another version of Threadseek.")
+        return state
+
+    def _archive_id(self) -> str:
+        if Archive.exists(self._settings.data_folder):
+            with Archive.open(self._settings.data_folder) as archive:
+                return archive.archive_id
+        archive_id = self._settings.elasticsearch.archive_id or self._discovered
+        if not archive_id:
+            archive_id = self._discovered = self._only_archive()
+        return archive_id
+
+    def _only_archive(self) -> str:
+        prefix = self._settings.elasticsearch.index_prefix
+        found = sorted(
+            archive_id
+            for index, details in self.connection.request("GET", f"/{prefix}-*-{POSTS}/_alias").items()
+            for archive_id in [index.removeprefix(f"{prefix}-").partition("-")[0]]
+            if f"{prefix}-{archive_id}" in details["aliases"]
+        )
+        if not found:
+            raise IndexUnusableError(
+                f"There is no index with the prefix {prefix} in the {self.connection.place}."
+            )
+        if len(found) > 1:
+            raise EngineError(
+                f"The {self.connection.place} holds several archives. "
+                f"Set elasticsearch.archive_id to one of: {', '.join(found)}."
+            )
+        return found[0]
+
+    def _content(self, index: str, document_id: str) -> bytes:
+        reply = self.connection.request("GET", f"/{index}/_doc/{document_id}?stored_fields=content")
+        return a2b_base64(reply.get("fields", {}).get("content", [""])[0])
+
+    def _local_statistics(self, state: State) -> bytes | None:
+        with suppress(OSError):
+            content = statistics_file(self, state.manifest.generation).read_bytes()
+            if zlib.crc32(content) == state.statistics_checksum:
+                return content
+        return None
+
+    def _download_statistics(self, names: Names, state: State) -> bytes:
+        index = names.index(state.manifest.generation, POSTS)
+        content = b"".join(
+            self._content(index, chunk_id(number)) for number in range(state.statistics_chunks)
+        )
+        if zlib.crc32(content) != state.statistics_checksum:
+            raise IndexUnusableError(f"The statistics in the index {index} are damaged.")
+        return content

@@ -1,0 +1,189 @@
+"""Queries over one published state of the cluster."""
+
+import time
+from binascii import a2b_base64
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Ints
+from threadseek.forum.errors import EngineError, IndexUnusableError
+from threadseek.indexer.engine import Candidates, Matches, WeightedTerms
+from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
+from threadseek.indexer.engines.cluster.layout import (
+    GRACE_SECONDS,
+    POSTS,
+    THREADS,
+    Json,
+    Names,
+    State,
+    keys_of,
+)
+from threadseek.indexer.engines.cluster.queries import BEST_FIRST, BY_TIE, Queries
+from threadseek.indexer.engines.cluster.record_cache import RecordCache, decode_records, join
+from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
+from threadseek.indexer.schema.records import ABSENT
+from threadseek.indexer.schema.statistics import Statistics
+
+THREADS_A_REQUEST = 1_000
+MOST_LABELS = 50_000  # the servers allow 65,535 buckets in all
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+Method = Callable[Concatenate["ClusterIndex", Arguments], Answer]
+
+
+def _whole(method: Method[Arguments, Answer]) -> Method[Arguments, Answer]:
+    """Ask the newer state instead, if a writer may have deleted part of this one before the answer came."""
+
+    @wraps(method)
+    def ask(index: "ClusterIndex", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
+        while True:
+            try:
+                answer = method(index, *arguments, **options)
+            except (AbsentError, IndexUnusableError) as error:
+                if (latest := index.latest()) is index:
+                    raise error if isinstance(error, IndexUnusableError) else missing_part(error) from None
+            else:
+                if time.monotonic() < index.current_at + GRACE_SECONDS or (latest := index.latest()) is index:
+                    return answer
+            index = latest
+
+    return ask
+
+
+def missing_part(error: AbsentError) -> IndexUnusableError:
+    return IndexUnusableError(f"Part of the index is missing. {error}")
+
+
+class ClusterIndex:
+    def __init__(
+        self,
+        connection: Connection,
+        names: Names,
+        state: State,
+        statistics: Statistics,
+        latest: Callable[[], "ClusterIndex"],
+    ) -> None:
+        self.manifest = state.manifest
+        self.statistics = statistics
+        self.state = state
+        self.latest = latest
+        self.current_at = 0.0  # when the state was last known to be the published one
+        self.threads_index = names.index(state.manifest.generation, THREADS)
+        self.posts_index = names.index(state.manifest.generation, POSTS)
+        self._connection = connection
+        self.cache = RecordCache()
+        self._everything: Candidates | None = None
+
+    @property
+    def _queries(self) -> Queries:
+        return Queries(self._connection.product, self.state)
+
+    def thread_request(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Json:
+        return _sorted(self._queries.ranking(query, conditions), BEST_FIRST, limit)
+
+    def post_request(self, query: WeightedTerms, limit: int) -> Json:
+        ranking = self._queries.ranking(query._replace(prior_weight=0), UNCONDITIONAL)
+        return _sorted(ranking, [*BEST_FIRST, "thread", "number"], limit)
+
+    @_whole
+    def top_threads(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Candidates:
+        request = self.thread_request(query, conditions, limit if query.weights.any() else 0)
+        scores, ties = self._sort_values(self.threads_index, request)
+        return self._candidates(keys_of(ties), scores=scores)
+
+    @_whole
+    def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
+        request = self.post_request(query, limit if query.weights.any() else 0)
+        scores, _, keys, numbers = self._sort_values(self.posts_index, request)
+        return self._candidates(keys, numbers, scores)
+
+    @_whole
+    def count(self, held: Ints, conditions: Conditions) -> Matches:
+        facets = {
+            name: {"terms": {"field": name, "size": MOST_LABELS}} for name in ("forum_name", "year", "state")
+        }
+        request = {"query": self._queries.matching(held, conditions), "size": 0, "aggs": facets}
+        reply = self._connection.search(self.threads_index, request | {"track_total_hits": False})
+        if reply["aggregations"]["forum_name"]["sum_other_doc_count"]:
+            raise EngineError(f"The cluster cannot count threads in more than {MOST_LABELS:,} forums.")
+        forums, years, states = (
+            {bucket["key"]: bucket["doc_count"] for bucket in reply["aggregations"][name]["buckets"]}
+            for name in facets
+        )
+        return Matches(
+            sum(states.values()),
+            forums,
+            {int(year): count for year, count in years.items() if int(year)},
+            {int(state): count for state, count in states.items()},
+        )
+
+    @_whole
+    def by_date(self, held: Ints, conditions: Conditions, newest: bool, limit: int) -> Candidates:
+        date = {"started": {"order": "desc" if newest else "asc", "missing": "_last"}}
+        request = _sorted(self._queries.matching(held, conditions), [date, BY_TIE], limit)
+        return self._candidates(keys_of(self._sort_values(self.threads_index, request)[1]))
+
+    @_whole
+    def documents(self, keys: Sequence[int]) -> list[bytes | None]:
+        found = self._stored("document", [int(key) for key in keys])
+        return [found.get(key) for key in keys]
+
+    @_whole
+    def everything(self) -> Candidates:
+        if self._everything is None:
+            request = _sorted(self._queries.visible(), ["thread"], 10 * THREADS_A_REQUEST)
+            keys: list[int] = []
+            while page := self._sort_values(self.threads_index, request)[0]:
+                keys += page
+                request["search_after"] = [keys[-1]]
+            self._everything = self._candidates(keys)
+        return self._everything
+
+    def _sort_values(self, index: str, request: Json) -> list[Sequence[Any]]:
+        """For each of the request's sort fields, its values in the hits."""
+        hits = self._connection.search(index, request)["hits"]["hits"] if request["size"] else []
+        return list(zip(*(hit["sort"] for hit in hits), strict=True)) or [()] * len(request["sort"])
+
+    def _stored(self, field: str, keys: Sequence[int]) -> dict[int, bytes]:
+        found: dict[int, bytes] = {}
+        for first in range(0, len(keys), THREADS_A_REQUEST):
+            some = keys[first : first + THREADS_A_REQUEST]
+            request = _sorted(self._queries.visible({"terms": {"thread": some}}), ["thread"], len(some))
+            reply = self._connection.search(self.threads_index, request | {"docvalue_fields": [field]})
+            found |= {
+                hit["sort"][0]: a2b_base64(hit["fields"][field][0] + "==") for hit in reply["hits"]["hits"]
+            }
+        return found
+
+    def _candidates(
+        self, keys: Sequence[int], numbers: Sequence[int] | None = None, scores: Sequence[float] | None = None
+    ) -> Candidates:
+        rows = {key: row for row, key in enumerate(dict.fromkeys(keys))}
+        records = self.cache.find(list(rows))
+        fetched = decode_records(self._stored("record", [key for key in rows if key not in records]))
+        self.cache.keep(fetched)
+        records |= fetched
+        if len(records) < len(rows):
+            raise IndexUnusableError(f"Threads are missing from the index {self.threads_index}.")
+        return Candidates(
+            [join([records[key] for key in rows])],
+            np.zeros(len(keys), np.int32),
+            np.array([rows[key] for key in keys], np.int32),
+            np.full(len(keys), ABSENT, np.int32) if numbers is None else np.array(numbers, np.int32),
+            np.zeros(len(keys), np.int64) if scores is None else np.array(scores, np.int64),
+        )
+
+
+def _sorted(query: Json, order: Sequence[Json | str], limit: int) -> Json:
+    """The hits' sort values say all that is needed, which spares the server reading any stored field."""
+    return {
+        "query": query,
+        "sort": order,
+        "size": limit,
+        "stored_fields": "_none_",
+        "track_total_hits": False,
+    }

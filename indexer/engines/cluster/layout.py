@@ -1,0 +1,152 @@
+"""What lies in the cluster.
+
+A generation is two indices. `threads` has a document for each thread, with its weights, its record and what
+pages show, and its posts' words nested inside it for filters. `posts` has each post's weights, the
+statistics, and one document that holds the State. The archive's alias points to the current `posts`.
+
+Documents never change. An update adds the next *edition* of its threads, which readers ignore until the new
+State is written; the editions it replaced are deleted a moment later.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from threadseek.forum.arrays.jit import Ints
+from threadseek.forum.errors import EngineError
+from threadseek.forum.limits import MAX_THREAD_POSTS
+from threadseek.forum.settings import ClusterSettings
+from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Manifest
+
+Json = dict[str, Any]
+
+THREADS, POSTS = "threads", "posts"
+STATE_ID = "state"
+PRIOR = "prior"  # a feature beside the terms, whose names are longer
+DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuv", np.uint8)
+NAME_LENGTH = 13
+GAP = "z"  # a stop word, which takes up a position
+_REST_BITS = 64 - TIE_BITS
+NO_LIMIT = 100_000_000
+
+# A writer leaves what it replaced in place for GRACE_SECONDS, and a reader looks for a new State more often.
+GRACE_SECONDS = 0.5
+LEASE_SECONDS = 0.1
+
+
+class State(msgspec.Struct, kw_only=True):
+    manifest: Manifest
+    statistics_chunks: int
+    statistics_checksum: int
+    edition: int = 0
+    replaced: list[int] = []  # keys of threads whose earlier editions are not yet deleted
+
+    @property
+    def version(self) -> tuple[str, str, int]:
+        return self.manifest.archive_id, self.manifest.generation, self.edition
+
+
+class Names:
+    """The names of one archive's alias and indices."""
+
+    def __init__(self, prefix: str, archive_id: str) -> None:
+        self.alias = f"{prefix}-{valid_name('archive_id', archive_id)}"
+
+    def index(self, generation: str, kind: str) -> str:
+        return f"{self.alias}-{generation}-{kind}"
+
+    def mark(self, index: str) -> Json:
+        """Tells an index that we made from any other with a similar name, even a copy of it."""
+        return {"threadseek": {"alias": self.alias, "index": index}}
+
+
+def valid_name(setting: str, value: str) -> str:
+    if not re.fullmatch("[a-z0-9][a-z0-9_.-]{0,99}", value):
+        raise EngineError(
+            f"The setting elasticsearch.{setting} = {value!r} must begin with a small letter or a digit, "
+            "and may go on with up to 99 of those, dots, hyphens and underscores."
+        )
+    return value
+
+
+def inlet(index: str) -> str:
+    """Writes go through this alias, so that the server never makes a deleted index anew to take them."""
+    return f"{index}-writes"
+
+
+def term_names(terms: Ints) -> NDArray[np.bytes_]:
+    """Each term in base 32, which is both a valid feature name and one token to the standard analyzer."""
+    digits = terms.view(np.uint64)[:, None] >> np.arange(0, 5 * NAME_LENGTH, 5, dtype=np.uint64)
+    names: NDArray[np.bytes_] = DIGITS[digits.astype(np.uint8) & 31].view(f"S{NAME_LENGTH}")
+    return names.reshape(-1)
+
+
+def tie_of(key: int) -> int:
+    """Orders as the key's tie bits do. The other bits follow, so one sort value also names the thread."""
+    return ((key & TIE_MASK) << _REST_BITS | key >> TIE_BITS & (1 << _REST_BITS) - 1) - (1 << 63)
+
+
+def keys_of(ties: Sequence[int]) -> list[int]:
+    turned = np.array(ties, np.int64) ^ np.iinfo(np.int64).min
+    keys: list[int] = (turned << TIE_BITS | turned >> _REST_BITS & TIE_MASK).tolist()
+    return keys
+
+
+def index_definition(
+    names: Names, generation: str, kind: str, product: str, settings: ClusterSettings
+) -> Json:
+    index = names.index(generation, kind)
+    sortable = {"type": "long", "index": False}
+    fields: dict[str, Any] = {
+        "weights": {"type": "sparse_vector" if product == "elasticsearch" else "rank_features"},
+        "thread": {"type": "long"},
+        "tie": sortable,
+        "edition": {"type": "keyword", "doc_values": False},
+    }
+    if kind == POSTS:
+        fields |= {"number": sortable, "content": {"type": "binary", "store": True}}
+    else:
+        fields |= _thread_fields() | {"started": sortable}
+    return {
+        "aliases": {inlet(index): {}},
+        "settings": {
+            "number_of_shards": settings.shards,
+            "number_of_replicas": settings.replicas,
+            "refresh_interval": -1,
+            "max_result_window": NO_LIMIT,
+            "max_terms_count": NO_LIMIT,
+            "mapping.nested_objects.limit": MAX_THREAD_POSTS,
+            "analysis": {"analyzer": {"names": {"type": "standard", "stopwords": [GAP]}}},
+        },
+        "mappings": {
+            "_meta": names.mark(index),
+            "_source": {"enabled": False},
+            "dynamic": "strict",
+            "properties": fields,
+        },
+    }
+
+
+def _thread_fields() -> Json:
+    """A position holds up to two terms, a word and a pair, so each text is two fields that run in step."""
+    text = {"type": "text", "analyzer": "names", "norms": False}
+    label = {"type": "keyword", "doc_values": False}
+    content = {"type": "binary", "doc_values": True}
+    post = {"words": text, "words_too": text, "authors": label, "day": {"type": "integer"}}
+    return {
+        "unheld": text | {"index_options": "docs"},
+        "title": text,
+        "title_too": text,
+        "forum": label,
+        "site": label,
+        "forum_name": {"type": "keyword", "index": False},
+        "year": {"type": "keyword"},
+        "state": {"type": "keyword"},
+        "record": content,
+        "document": content,
+        "posts": {"type": "nested", "properties": post},
+    }

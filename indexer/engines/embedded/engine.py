@@ -1,0 +1,132 @@
+"""Publishes states of the embedded index. One small file lists the current files, and is replaced at once."""
+
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from threadseek.forum.arrays.files import replacing
+from threadseek.forum.arrays.jit import Ints
+from threadseek.forum.errors import IndexUnusableError
+from threadseek.indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
+from threadseek.indexer.engines.embedded.index import EmbeddedIndex
+from threadseek.indexer.engines.embedded.segment import Seal, Segment
+from threadseek.indexer.engines.embedded.writing import write_segments
+from threadseek.indexer.schema.pack import pack
+from threadseek.indexer.schema.records import ABSENT
+from threadseek.indexer.schema.statistics import Statistics
+
+MOST_UPDATE_SEGMENTS = 6
+
+
+class Listing(msgspec.Struct):
+    manifest: Manifest
+    statistics: Seal
+    segments: list[Seal]
+    built_segments: int  # how many of them the rebuild wrote
+    deaths: Seal | None = None  # for each segment, the keys of its threads that were replaced since
+
+    def seals(self) -> list[Seal]:
+        return [self.statistics, *self.segments, *([self.deaths] if self.deaths else [])]
+
+
+class EmbeddedEngine:
+    name = "embedded"
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._listing_file = folder / "current.json"
+        self._opened: tuple[tuple[int, int], Listing, EmbeddedIndex] | None = None
+
+    def open(self) -> EmbeddedIndex:
+        return self._current()[1]
+
+    def verify(self) -> None:
+        listing, _ = self._current()
+        for seal in listing.seals():
+            try:
+                seal.check(self.folder / listing.manifest.generation, thoroughly=True)
+            except FileNotFoundError as error:
+                raise IndexUnusableError(f"The index file {error.filename} is missing.") from error
+
+    def rebuild(self, manifest: Manifest, batches: Iterable[IndexedBatch]) -> None:
+        segments = list(write_segments(self.folder / manifest.generation, "built", batches))
+        statistics = Seal.of(statistics_file(self, manifest.generation))
+        self._publish(Listing(manifest, statistics, segments, len(segments)))
+
+    def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
+        listing, index = self._current()
+        folder, name = self.folder / manifest.generation, secrets.token_hex(4)
+        seals, deaths = [], {}
+        for number, (seal, segment) in enumerate(zip(listing.segments, index.segments, strict=True)):
+            rows = segment.rows_of(replaced)
+            dead = np.union1d(segment.dead_threads, rows[rows != ABSENT])
+            if len(dead) < len(segment.alive) or number < listing.built_segments:
+                seals.append(seal)
+                deaths[seal.name] = segment.records.threads["key"][dead]
+        seals += write_segments(folder, f"update-{name}", batches)
+        deaths_file = folder / f"deaths-{name}.pack"
+        with replacing(deaths_file) as file:
+            file.write(pack(deaths))
+        self._publish(
+            Listing(manifest, listing.statistics, seals, listing.built_segments, Seal.of(deaths_file))
+        )
+
+    def worth_rewriting(self) -> list[str]:
+        """Every segment costs each query a little, so the updates' segments are joined now and then."""
+        listing, index = self._current()
+        if len(listing.segments) - listing.built_segments < MOST_UPDATE_SEGMENTS:
+            return []
+        threads = index.everything()
+        return threads.take(np.flatnonzero(threads.parts >= listing.built_segments)).ids()
+
+    def _publish(self, listing: Listing) -> None:
+        with replacing(self._listing_file) as file:
+            file.write(msgspec.json.encode(listing))
+        self._drop_unlisted(listing)
+
+    def tidy(self) -> None:
+        self._drop_unlisted(self._current()[0])
+
+    def _drop_unlisted(self, listing: Listing) -> None:
+        listed = {seal.name for seal in listing.seals()}
+        for path in (self.folder / listing.manifest.generation).glob("*.pack*"):
+            if path.name not in listed:
+                with suppress(PermissionError):  # Windows keeps a mapped file; the next update tries again
+                    path.unlink()
+
+    def _version(self) -> tuple[int, int]:
+        try:
+            status = self._listing_file.stat()
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise IndexUnusableError(f"There is no index in {self.folder.parent}.") from error
+        return status.st_ino, status.st_mtime_ns
+
+    def _current(self) -> tuple[Listing, EmbeddedIndex]:
+        while True:
+            version, opened = self._version(), self._opened
+            if opened and opened[0] == version:
+                return opened[1:]
+            try:
+                self._opened = (version, *self._load())
+            except FileNotFoundError as error:
+                if self._version() == version:  # otherwise a writer published, and tidied up, meanwhile
+                    raise IndexUnusableError(f"The index file {error.filename} is missing.") from error
+
+    def _load(self) -> tuple[Listing, EmbeddedIndex]:
+        try:
+            listing = msgspec.json.decode(self._listing_file.read_bytes(), type=Listing)
+        except msgspec.DecodeError as error:
+            raise IndexUnusableError(f"{self._listing_file} is damaged, or from another version.") from error
+        if listing.manifest.format != INDEX_FORMAT:
+            raise IndexUnusableError(f"The index in {self.folder} is from another version of Threadseek.")
+        folder = self.folder / listing.manifest.generation
+        deaths = listing.deaths.open(folder) if listing.deaths else {}
+        segments = [
+            Segment(seal.open(folder), deaths.get(seal.name, np.zeros(0, np.int64)))
+            for seal in listing.segments
+        ]
+        return listing, EmbeddedIndex(listing.manifest, Statistics(listing.statistics.open(folder)), segments)

@@ -1,0 +1,1 @@
+"""What an index holds, the same on every engine."""

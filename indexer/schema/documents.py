@@ -1,0 +1,61 @@
+"""All that pages show of a thread. Both engines store it, so serving needs no archive."""
+
+import threading
+
+import msgspec
+import zstandard
+
+from threadseek.forum.errors import IndexUnusableError
+
+
+class PostDocument(msgspec.Struct, kw_only=True, gc=False):
+    post_id: str
+    parent_id: str | None
+    link: str | None  # "stored", "cited" or "inferred"; None for the root
+    confidence: float | None
+    link_reason: str
+    answer_rank: int | None  # 1 for the likeliest answer; None for the root
+    answer_probability: float
+    answer_reason: str
+    confirmed_by: str | None
+    accepted: bool
+    author: str | None
+    by_asker: bool
+    created_at: str | None
+    url: str | None
+    body: str
+    line_kinds: str  # a digit for each line of the body: see forum.text.line_kinds
+    linked_threads: list[str]  # other threads of the archive that the post links to
+
+
+class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
+    thread_id: str
+    title: str  # for an untitled thread, how its first post begins
+    forum: str | None
+    site: str | None
+    state: str  # one of qa.verdicts.STATE_NAMES
+    answer_id: str | None  # the answer good enough to show
+    posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child
+
+
+class _Reader(threading.local):
+    """Making a decompressor costs more than using it, and one serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+        self.decode = msgspec.msgpack.Decoder(ThreadDocument).decode
+
+
+_reader = _Reader()
+
+
+def encode_documents(documents: list[ThreadDocument]) -> list[bytes]:
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    return [compressor.compress(msgspec.msgpack.encode(document)) for document in documents]
+
+
+def decode_document(stored: bytes) -> ThreadDocument:
+    try:
+        return _reader.decode(_reader.decompress(stored))
+    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        raise IndexUnusableError("A stored thread is damaged.") from error

@@ -1,0 +1,1 @@
+"""Texts as vectors: a pretrained encoder, and vectors learned from the forum itself."""

@@ -1,0 +1,1 @@
+"""What is read from posts to tell which of them answer."""

@@ -1,0 +1,81 @@
+"""Learn which phrases signal what. Each cue is a ridge regression on a post's phrases."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import vstack
+from scipy.sparse.linalg import lsqr
+
+from threadseek.forum.arrays.jit import Bools, Float32s
+from threadseek.forum.batch import Batch
+from threadseek.qa.features.acts import UNLABELLED_CUES
+from threadseek.qa.features.authors import JOINED, AuthorRecords
+from threadseek.qa.features.phrases import Phrasebook, PhraseRows
+from threadseek.qa.features.prose import Prose
+from threadseek.qa.features.roles import Roles, Values
+from threadseek.qa.verdicts import NO_POST
+
+UNLABELLED_DAMPING = 2.0
+NEWCOMER_THREADS, REGULAR_THREADS = 3, 20
+LATE_SECONDS = 14 * 86_400
+ITERATIONS = 25
+
+
+def fit_cue(rows: PhraseRows, chosen: Bools, targets: Values, damping: float) -> Float32s:
+    """The phrases' weights that best predict the chosen posts' targets, less their mean."""
+    if not chosen.any():
+        return np.zeros(rows.shape[1], np.float32)
+    wanted = targets[chosen].astype(np.float32)
+    weights: Float32s = lsqr(rows[chosen], wanted - wanted.mean(), damping, iter_lim=ITERATIONS)[0]
+    return weights.astype(np.float32)
+
+
+def fit_unlabelled_cues(book: Phrasebook, forums: Iterable[list[Batch]]) -> Float32s:
+    """[phrases, UNLABELLED_CUES], from who writes a phrase and from what happens after it.
+
+    An asker who writes "that worked" ends the thread, and one who writes "still fails" gets another reply.
+    "Same problem here" comes late, from a newcomer.
+    """
+    parts, facts = [], []
+    for forum in forums:
+        authors = AuthorRecords.merge(map(AuthorRecords.count, forum))
+        for batch in forum:
+            roles = Roles.of(batch)
+            parts.append(book.read(Prose.of_posts(batch)).rows)
+            joined = authors.look_up(batch.authors)[:, JOINED]
+            facts.append(
+                (
+                    roles.is_reply,
+                    roles.by_asker & roles.is_reply,
+                    roles.next_of(roles.is_reply) == NO_POST,
+                    roles.next_of(roles.by_asker) != NO_POST,
+                    joined <= NEWCOMER_THREADS,
+                    joined >= REGULAR_THREADS,
+                    batch.times - batch.times[roles.roots] > LATE_SECONDS,
+                )
+            )
+    rows = vstack(parts, format="csr")
+    reply, asker, last, asker_returns, newcomer, regular, late = np.concatenate(facts, axis=1)
+    other = reply & ~asker
+    after_other = np.roll(other, 1)
+    lessons = {
+        "helper": (other & (newcomer | regular), regular),
+        "closing": (asker & after_other & (last | asker_returns), last),
+        "asker_voice": (reply, asker),
+        "opening": (~asker, ~reply),
+        "late": (other, late),
+        "self_closing": (asker & ~after_other, last),
+        "by_regular": (~reply, regular),
+    }
+    cues = {name: fit_cue(rows, *lesson, UNLABELLED_DAMPING) for name, lesson in lessons.items()}
+    closing_next = np.roll(rows @ cues["closing"], -1)
+    before_other = np.roll(other, -1)
+    drawing = {
+        "earns_closing": other & np.roll(asker, -1),
+        "root_draws_thanks": ~reply & before_other,
+        "asker_draws_thanks": asker & before_other,
+    }
+    cues |= {
+        name: fit_cue(rows, chosen, closing_next, UNLABELLED_DAMPING) for name, chosen in drawing.items()
+    }
+    return np.column_stack([cues[name] for name in UNLABELLED_CUES])

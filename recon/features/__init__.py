@@ -1,0 +1,1 @@
+"""What is read from posts to tell who replied to whom."""

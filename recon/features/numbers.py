@@ -1,0 +1,65 @@
+"""Posts that name an earlier post by its id or number."""
+
+import re
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Int32s
+from threadseek.forum.batch import Batch
+from threadseek.forum.text.line_shapes import GREATER, NINE, SPACE
+from threadseek.forum.text.tokens import HASH, tokenizer
+from threadseek.forum.thread import UNKNOWN
+from threadseek.recon.features.overlap import OwnText
+from threadseek.recon.features.turns import Turns
+
+OPEN_SQUARE = ord("[")
+POST_WORDS = "post comment reply message no"
+_ID_NUMBER = re.compile(r"(?:^|\D)0*(\d{1,12})$")
+
+
+def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int32s]:
+    """For each post, the first earlier post that it cites, and one that a looser "#12" may mean; or UNKNOWN.
+
+    A post cites what its source lists in `cites`, or what it anchors with >>119. Boards number their posts
+    either through the site, as the ids do, or from 1 in each thread.
+    """
+    characters = batch.bodies.characters
+    tokens = np.flatnonzero(characters[text.starts] <= NINE)
+    before = characters[(text.starts[tokens, None] - np.arange(1, 4)) % len(characters)]
+    anchored = (before[:, :2] == GREATER).all(axis=1) & ((before[:, 2] <= SPACE) | (before[:, 2] > 127))
+    worded = np.isin(text.terms[tokens - 1], tokenizer(batch.language).terms(POST_WORDS))
+    chosen = anchored | worded | (before[:, 0] == HASH) | (before[:, 0] == OPEN_SQUARE)
+    tokens, anchored, worded = tokens[chosen], anchored[chosen], worded[chosen]
+    posts = text.post_tokens.searchsorted(tokens, "right") - 1
+    cited, hinted = _listed_citations(batch), np.full(len(turns), UNKNOWN, np.int32)
+    numbered: dict[int, dict[int, int]] = {}
+    spans = np.column_stack(
+        (posts, turns.roots[posts], text.starts[tokens], text.ends[tokens], anchored, worded)
+    )
+    for post, root, start, end, is_anchor, is_worded in spans.tolist():
+        digits, found = batch.bodies.text[start:end], cited if is_anchor else hinted
+        if found[post] != UNKNOWN or len(digits) > 12 or not digits.isdecimal():
+            continue
+        if not is_anchor and not is_worded and len(digits) < 3:
+            continue  # far more often an item of a list, or an index
+        if root not in numbered:
+            ids = (
+                _ID_NUMBER.search(batch.posts[member].post_id[-20:])
+                for member in range(root, turns.ends[root])
+            )
+            numbered[root] = {int(match[1]): member for member, match in enumerate(ids, root) if match}
+        target = numbered[root].get(int(digits), root + int(digits) - 1)
+        if root <= target < post:
+            found[post] = target
+    return cited, hinted
+
+
+def _listed_citations(batch: Batch) -> Int32s:
+    cited = np.full(len(batch.posts), UNKNOWN, np.int32)
+    for thread, root in zip(batch.threads, batch.thread_posts.tolist(), strict=False):
+        if any(post.cites for post in thread.posts):
+            earlier: dict[str, int] = {}
+            for number, post in enumerate(thread.posts, root):
+                cited[number] = next((earlier[name] for name in post.cites if name in earlier), UNKNOWN)
+                earlier[post.post_id] = number
+    return cited

@@ -1,0 +1,1 @@
+"""The default reply model: a threadCRF over learned node scores."""

@@ -1,0 +1,206 @@
+"""Fit every reply model from scratch, on forums whose parents are at least partly recorded."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Bools, Floats, Int32s
+from threadseek.forum.batch import Batch, analyse, batches
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.progress import progress
+from threadseek.forum.text.terms import stable_hash
+from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.learning.boosting import BoostedTrees
+from threadseek.recon.features.analysis import ReplyEvidence
+from threadseek.recon.features.lexicon import Lexicon, fit_habits, observed_habits
+from threadseek.recon.model import ReplyModel
+from threadseek.recon.ranker.crf import DEFAULT_FEATURES, REACH, DefaultModel, node_features
+from threadseek.recon.ranker.network import Network
+from threadseek.recon.ranker.scorer import MIN_CHOICES, Choices, Scorer, fit_round, open_rows, shortlist
+from threadseek.recon.tables import Pairs
+from threadseek.recon.threadcrf.baselines import LinearModels
+from threadseek.recon.threadcrf.model import Example, fit_weights
+from threadseek.recon.train.ablations import (
+    as_chat,
+    with_dates_only,
+    without_authors,
+    without_quotations,
+    without_times,
+)
+
+MIN_THREADS = 100
+LINEAR_POSTS = 2_500  # of each forum; 13 weights need no more
+HABIT_FOLDS = 3
+REMOVALS = (without_times, with_dates_only, without_authors, as_chat, as_chat, as_chat, as_chat)
+REMOVAL_SHARE = 1 / 60  # of threads, for each entry above
+MIN_QUOTING_SHARE = 0.2  # of posts; below it a copy without quotations would teach nothing new
+HELD_OUT_SHARE = 0.08
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    posts: int = 40_000  # of each forum
+    first_rounds: int = 60
+    second_rounds: int = 700
+    learning_rate: float = 0.06
+    epochs: int = 10
+
+
+FULL = Effort()
+
+
+@dataclass(slots=True)
+class Lesson:
+    forum: int
+    evidence: ReplyEvidence
+    truth: Int32s  # [posts] or UNKNOWN
+    batch: Batch | None  # kept only where the lesson is held out from the trees, for the CRF's weights
+
+    def confirms(self, pairs: Pairs) -> Bools:
+        return np.asarray(pairs.earlier == self.truth[pairs.later])
+
+
+def lot(thread_id: str, purpose: str) -> float:
+    """A number in [0, 1) that is always the same for a thread and a purpose."""
+    return stable_hash(f"{purpose} {thread_id}") % 2**32 / 2**32
+
+
+def teaches(thread: Thread) -> bool:
+    """Whether a post that had a choice of parents has a recorded one."""
+    return any(parent != UNKNOWN for parent in thread.stored_parents[2:])
+
+
+def draw(sizes: Mapping[str, int], posts: int) -> list[str]:
+    """Thread ids drawn by lot until their threads hold this many posts."""
+    chosen = []
+    for thread_id in sorted(sizes, key=lambda thread_id: lot(thread_id, "sample")):
+        if posts <= 0:
+            break
+        chosen.append(thread_id)
+        posts -= sizes[thread_id]
+    return chosen
+
+
+def sample(threads: Iterable[Thread], posts: int) -> list[Thread]:
+    by_id = {thread.thread_id: thread for thread in threads}
+    return [by_id[name] for name in draw({name: len(thread.posts) for name, thread in by_id.items()}, posts)]
+
+
+def train(forums: Sequence[Sequence[Thread]], language: str, effort: Effort = FULL) -> ReplyModel:
+    forums = [sample(filter(teaches, forum), effort.posts) for forum in forums]
+    lexicon, lessons = prepare(forums, language)
+    few = [thread for forum in forums for thread in sample(forum, LINEAR_POSTS)]
+    return ReplyModel(lexicon, fit_default(lessons, effort), fit_linear(few, lexicon, language))
+
+
+def fit_linear(threads: Iterable[Thread], lexicon: Lexicon, language: str) -> LinearModels:
+    return LinearModels.fit(
+        [(ReplyEvidence.of(batch, lexicon), batch.stored_parents) for batch in batches(threads, language)]
+    )
+
+
+def prepare(forums: Sequence[Sequence[Thread]], language: str) -> tuple[Lexicon, list[Lesson]]:
+    """Learn the lexicon, and read each thread both as posted and with evidence taken away."""
+    if (count := sum(map(len, forums))) < MIN_THREADS:
+        raise ThreadseekError(
+            f"Training from scratch needs {MIN_THREADS} threads with a parent_id beyond the first reply;"
+            f" these files have {count}."
+        )
+    lexicon = Lexicon.count(batches(forum, language) for forum in forums if forum)
+    lessons, folds = [], []
+    with progress(
+        "Reading threads", sum(len(thread.posts) for forum in forums for thread in forum)
+    ) as advance:
+        for number, forum in enumerate(forums):
+            for held_out in (False, True):
+                part = [
+                    thread
+                    for thread in forum
+                    if (lot(thread.thread_id, "weights") < HELD_OUT_SHARE) == held_out
+                ]
+                for posted in batches(part, language):
+                    for batch in with_less_evidence(posted):
+                        evidence = ReplyEvidence.of(batch, lexicon)
+                        lessons.append(
+                            Lesson(number, evidence, batch.stored_parents, batch if held_out else None)
+                        )
+                        lots = [lot(thread.thread_id, "fold") for thread in batch.threads]
+                        folds.append(np.repeat(lots, np.diff(batch.thread_posts)) * HABIT_FOLDS // 1)
+                    advance(len(posted.posts))
+    _learn_habits(lexicon, lessons, np.concatenate(folds).astype(np.int64))
+    return lexicon, lessons
+
+
+def with_less_evidence(batch: Batch) -> Iterator[Batch]:
+    """The batch; then its threads that quote, without the quotations, and a few that lose more."""
+    yield batch
+    copies = []
+    for posted, bare in zip(batch.threads, without_quotations(batch), strict=True):
+        quoting = np.mean([new.body != old.body for new, old in zip(bare.posts, posted.posts, strict=True)])
+        if (removal := int(lot(posted.thread_id, "removal") / REMOVAL_SHARE)) < len(REMOVALS):
+            copies.append(REMOVALS[removal](bare))
+        elif quoting > MIN_QUOTING_SHARE:
+            copies.append(bare)
+    if copies:
+        yield analyse(copies, batch.language)
+
+
+def fit_default(lessons: Sequence[Lesson], effort: Effort, without: Collection[str] = ()) -> DefaultModel:
+    """`without` names families of features to do without, or "context"."""
+    taught = [lesson for lesson in lessons if lesson.batch is None]
+    with progress("Fitting", 4, "steps") as advance:
+        parts = []
+        for lesson in taught:
+            for _, pairs, rows in open_rows(lesson.evidence, lesson.evidence.suggested(), without):
+                third = pairs.later % 3 == 0  # plenty for a round this small
+                parts.append(Choices.of(pairs, rows, np.zeros(len(pairs)), lesson.confirms(pairs), third))
+        first = fit_round(
+            Choices.joined(parts), effort.first_rounds, learning_rate=0.3, num_leaves=24, feature_fraction=0.5
+        )
+        advance(1)
+        del parts
+        choices = Choices.joined(_second_choices(first, lesson, without) for lesson in taught)
+        if len(choices.sizes) < MIN_CHOICES:
+            raise ThreadseekError("These threads follow one simple rule, and leave too little to learn from.")
+        second = fit_round(choices, effort.second_rounds, learning_rate=effort.learning_rate)
+        advance(1)
+        network = Network.fit(choices.rows, choices.correct, choices.scores, choices.sizes, effort.epochs)
+        second.leaves /= 2
+        network.layers[-1] /= 2
+        scorer = Scorer(first, second, network)
+        advance(1)
+        weights = fit_crf(scorer, lessons)
+        advance(1)
+    return DefaultModel(scorer, weights)
+
+
+def fit_crf(scorer: Scorer, lessons: Sequence[Lesson], without: Collection[str] = ()) -> Floats:
+    """The CRF's weights, from threads that the trees have not seen; so its marginals are calibrated."""
+    examples = []
+    for lesson in lessons:
+        if lesson.batch is not None:
+            listed = shortlist(scorer.first, lesson.evidence)
+            nodes = node_features(lesson.batch, scorer, listed)
+            examples.append(Example.of(lesson.evidence, listed.candidates, nodes, lesson.truth, REACH))
+    frozen = [DEFAULT_FEATURES.index(name) for name in without]
+    return fit_weights(examples, np.eye(len(DEFAULT_FEATURES))[0], frozen)
+
+
+def _second_choices(first: BoostedTrees, lesson: Lesson, without: Collection[str]) -> Choices:
+    listed = shortlist(first, lesson.evidence, without=without)
+    pairs = listed.candidates.where(listed.contested)
+    everyone: Bools = np.ones(len(pairs), bool)
+    return Choices.of(pairs, listed.rows, listed.scores[listed.contested], lesson.confirms(pairs), everyone)
+
+
+def _learn_habits(lexicon: Lexicon, lessons: Sequence[Lesson], folds: Any) -> None:
+    from scipy.sparse import vstack
+
+    usage = vstack([lesson.evidence.usage for lesson in lessons], format="csr")
+    targets = np.concatenate([observed_habits(lesson.evidence.turns, lesson.truth) for lesson in lessons])
+    lexicon.habits, unseen = fit_habits(usage, targets, folds)
+    for lesson in lessons:
+        lesson.evidence.habits, unseen = np.split(unseen, [len(lesson.truth)])
+        lesson.evidence.usage = None

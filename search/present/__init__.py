@@ -1,0 +1,1 @@
+"""Hits as users see them."""

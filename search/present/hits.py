@@ -1,0 +1,56 @@
+"""Found posts as the hits that users see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from threadseek.indexer.schema.documents import ThreadDocument
+from threadseek.search.present.snippets import highlights, merged, own_lines, passages
+from threadseek.search.query.terms import Words
+from threadseek.search.results import Hit
+
+
+@dataclass(slots=True)
+class Found:
+    thread: ThreadDocument
+    post: int
+    score: float
+    missing: list[str] = field(default_factory=list)
+    explanation: dict[str, float] | None = None
+
+
+def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
+    posts = [entry.thread.posts[entry.post] for entry in found]
+    snippets = passages([own_lines(post) for post in posts], words, language)
+    marked = highlights([*snippets, *(entry.thread.title for entry in found)], words, language)
+    hits = []
+    for place, (entry, post) in enumerate(zip(found, posts, strict=True)):
+        hits.append(
+            Hit(
+                thread_id=entry.thread.thread_id,
+                post_id=post.post_id,
+                title=entry.thread.title,
+                author=post.author,
+                created_at=post.created_at,
+                url=post.url,
+                snippet=snippets[place],
+                score=round(entry.score, 4),
+                highlights=marked[place],
+                title_highlights=marked[len(found) + place],
+                forum=entry.thread.forum,
+                state=entry.thread.state,
+                posts=len(entry.thread.posts),
+                missing=entry.missing,
+                explanation=entry.explanation,
+            )
+        )
+    return hits
+
+
+def missing_words(words: Words, held: int) -> list[str]:
+    """The query's words that a thread lacks, given the bits of the terms it holds."""
+    lacking = [
+        words.spans[term]
+        for bit, term in enumerate(words.weights)
+        if not held >> bit & 1 and term in words.spans
+    ]
+    return [words.text[start:end] for start, end in merged(sorted(lacking))]

@@ -1,0 +1,80 @@
+"""A query's plain words as weighted terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Floats, Ints
+from threadseek.forum.text.terms import COMMON_BIT
+from threadseek.forum.text.tokens import tokenizer
+from threadseek.indexer.engine import Index, WeightedTerms
+from threadseek.indexer.schema.statistics import Statistics
+
+SHORT_TEXT = 16  # up to this many words, each weighs as often as it is used
+MOST_TERMS = 40
+MEAN_WEIGHT = 4.5  # of a long text's terms, so that with rounding and the prior they fit MAX_QUERY_WEIGHT
+OPENING_TERMS = 6
+
+
+@dataclass(slots=True)
+class Words:
+    text: str
+    weights: dict[int, int]  # by term, in order of first use
+    spans: dict[int, tuple[int, int]]  # where the text has the terms that a full match holds
+    sequence: list[int]  # every token's term, function words too
+
+    def weighted(self, prior_weight: int = 0) -> WeightedTerms:
+        count = len(self.weights)
+        terms = np.fromiter(self.weights, np.int64, count)
+        return WeightedTerms(terms, np.fromiter(self.weights.values(), np.int64, count), prior_weight)
+
+    def held(self) -> Ints:
+        return np.fromiter(self.spans, np.int64, len(self.spans))
+
+
+def read_words(texts: Sequence[str], index: Index) -> list[Words]:
+    """Function words are left out, unless a text has no others. A long text keeps its most telling terms."""
+    reader = tokenizer(index.manifest.language)
+    tokens = reader.tokenize(texts)
+    unspaced = reader.unspaced(tokens)
+    # In a script without spaces, the words are the pairs of neighbouring characters.
+    joined = np.append(unspaced[:-1] & unspaced[1:] & (tokens.ends[:-1] == tokens.starts[1:]), False).tolist()
+    terms, pairs, starts, ends = (
+        a.tolist() for a in (tokens.terms, tokens.pairs, tokens.starts, tokens.ends)
+    )
+    bounds, origins = tokens.text_tokens.tolist(), tokens.text_starts.tolist()
+    queries = []
+    for text, first, end, origin in zip(texts, bounds, bounds[1:], origins, strict=False):
+        words = Words(text, {}, {}, terms[first:end])
+        weights, spans, uses = words.weights, words.spans, 0
+        skipped = 0 if all(term & COMMON_BIT for term in words.sequence) else COMMON_BIT
+        for token in range(first, end):
+            term, pair = terms[token], pairs[token]
+            if joined[token]:
+                spans.setdefault(pair, (starts[token] - origin, ends[token + 1] - origin))
+            elif not (joined[token - 1] or term & skipped):
+                weights[term] = weights.get(term, 0) + 1
+                spans.setdefault(term, (starts[token] - origin, ends[token] - origin))
+                uses += 1
+            if pair:
+                weights[pair] = weights.get(pair, 0) + 1
+                uses += 1
+        if uses > SHORT_TEXT:
+            words.weights = _most_telling(words, index.statistics)
+        queries.append(words)
+    return queries
+
+
+def _most_telling(words: Words, statistics: Statistics) -> dict[int, int]:
+    """A word matters if it is repeated, comes early, and is one that this forum puts in titles."""
+    terms, counts, _ = words.weighted()
+    earliness = 1 + 1.5 / (1 + (np.arange(len(terms)) / OPENING_TERMS) ** 3)
+    importance: Floats = counts**0.6 * earliness * np.sqrt(np.minimum(statistics.title_affinities(terms), 4))
+    importance *= [1 if term in words.spans else 0.5 for term in words.weights]  # its parts count too
+    frequencies = statistics.frequencies(terms)
+    # A term that the forum has hardly seen is more often a stray number than the subject.
+    merits = importance * np.log1p(statistics.posts / frequencies) * np.where(frequencies == 1, 0.3, 1)
+    kept = np.sort(np.argsort(-merits, kind="stable")[:MOST_TERMS])
+    weights = np.maximum(np.rint(importance[kept] * MEAN_WEIGHT / importance[kept].mean()), 1)
+    return dict(zip(terms[kept].tolist(), weights.astype(int).tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Finding candidates and ordering them."""

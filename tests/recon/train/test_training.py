@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from tests.recon.forums import NAMES, WORDS, random_thread, thread_of
+from threadseek.evaluation.replies.measures import EDGE
+from threadseek.evaluation.replies.trials import Trial
+from threadseek.forum.batch import analyse, batches
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.text.tokens import tokenizer
+from threadseek.recon.features.lexicon import Lexicon
+from threadseek.recon.model import FILE_NAME, load_reply_model
+from threadseek.recon.ranker.network import Network, softmax_targets
+from threadseek.recon.train.ablations import without_quotations
+from threadseek.recon.train.adaptation import adapt, hide_cues
+from threadseek.recon.train.fitting import Effort, train
+
+
+def two_back(number):
+    return max(0, number - 2)
+
+
+def accuracy(model, threads, method="default"):
+    return Trial.of(threads, "english").run(model, [method])[method].scores().average(EDGE)
+
+
+def test_training_from_scratch_learns_a_forum_and_survives_saving(tmp_path):
+    forum = [random_thread(seed, 8) for seed in range(200)]
+    train([forum[:160]], "english", Effort(first_rounds=10, second_rounds=10, epochs=2)).save(
+        tmp_path / FILE_NAME
+    )
+    model = load_reply_model(tmp_path)
+    for method in ("default", "paper", "ranking-svm"):
+        assert accuracy(model, forum[160:], method) > accuracy(model, forum[160:], "last") + 0.3
+
+
+def test_too_few_threads_are_refused():
+    with pytest.raises(ThreadseekError, match="these files have 1"):
+        train([[random_thread(0, 6)]], "english")
+
+
+def test_the_lexicon_keeps_no_name_and_no_word_of_a_few_authors():
+    threads = [
+        thread_of(
+            ("Zelda", "printer trouble"),
+            (f"user{number}", "Zelda, the printer" + " frobnicates" * (number < 5)),
+        )
+        for number in range(40)
+    ]
+    lexicon = Lexicon.count([batches(threads)])
+    assert set(lexicon.words.tolist()) == set(tokenizer().terms("the printer"))
+
+
+def test_the_networks_gradient_matches_finite_differences():
+    random = np.random.default_rng(0)
+    rows, sizes = random.normal(size=(7, 4)), np.array([3, 4])
+    correct, scores = np.array([0, 1, 0, 1, 0, 1, 0], bool), random.normal(size=7)
+    network = Network.fit(rows.astype(np.float32), correct, scores, sizes, epochs=1)
+    network.layers = [layer.astype(np.float64) for layer in network.layers]
+
+    def loss():
+        hidden = np.maximum(rows @ network.layers[0] + network.layers[1], 0)
+        output = np.maximum(hidden @ network.layers[2] + network.layers[3], 0) @ network.layers[4]
+        chances = softmax_targets(output + scores, correct, sizes)[0]
+        return -np.log(np.add.reduceat(chances * correct, [0, 3])).sum()
+
+    for layer, gradient in zip(
+        network.layers, network.gradients(rows, 1.0, correct, scores, sizes), strict=True
+    ):
+        direction, before = random.normal(size=layer.shape), loss()
+        layer += 1e-7 * direction
+        assert (loss() - before) / 1e-7 == pytest.approx((gradient * direction).sum(), abs=1e-4)
+
+
+def test_adaptation_learns_a_forums_habit_from_its_recorded_links():
+    shipped, forum = load_reply_model(), [random_thread(seed, 7, two_back) for seed in range(240)]
+    adaptation = adapt(forum[:200], "english", shipped, shipped)
+    assert (adaptation.judged_on, adaptation.mined) == ("recorded", 0)
+    assert accuracy(adaptation.model, forum[200:]) > accuracy(shipped, forum[200:]) + 0.3
+    again = adapt(forum[:200], "english", shipped, adaptation.model)
+    assert again.model is None
+    assert "no better" in str(again)
+
+
+def test_adaptation_learns_from_greetings_where_nothing_is_recorded():
+    shipped = load_reply_model()
+    forum = [random_thread(seed, 8, greet=True, record=False) for seed in range(400)]
+    adaptation = adapt(forum, "english", shipped, shipped)
+    assert (adaptation.judged_on, adaptation.recorded) == ("mined", 0)
+    assert adaptation.before < adaptation.after
+
+
+def test_a_small_forum_keeps_the_model_in_use():
+    shipped = load_reply_model()
+    for forum in ([], [random_thread(0, 5)]):
+        adaptation = adapt(forum, "english", shipped, shipped)
+        assert adaptation.model is None
+        assert "too little" in str(adaptation)
+
+
+def test_cues_are_cut_out_of_mined_posts():
+    hidden, mined = hide_cues(analyse([random_thread(0, 5, two_back, greet=True, record=False)]))
+    assert (mined.later.tolist(), mined.earlier.tolist()) == ([2, 3, 4], [0, 1, 2])
+    for later in mined.later:
+        assert not any(name in hidden.posts[later].body for name in NAMES)
+        assert hidden.posts[later].body.split()[-1] in WORDS
+
+
+def test_stripping_quotations_keeps_own_words():
+    thread = thread_of(
+        ("Ann", "The tray is stuck again."), ("Bob", "Ann wrote:\n> The tray is stuck\nPull harder.")
+    )
+    assert [post.body for post in without_quotations(analyse([thread]))[0].posts] == [
+        thread.posts[0].body,
+        "Pull harder.",
+    ]

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.search.web.forums import write_forum
+from threadseek.cli.importing import import_and_index
+from threadseek.forum.settings import Settings
+from threadseek.search.web.app import create_app
+
+
+@pytest.fixture(scope="session")
+def site_settings(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    settings = Settings(data=str(folder / "data"), workers=1)
+    import_and_index(settings, [str(write_forum(folder / "posts.jsonl"))])
+    return settings
+
+
+@pytest.fixture(scope="session")
+def client(site_settings):
+    return create_app(site_settings).test_client()
