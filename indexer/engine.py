@@ -18,7 +18,7 @@ from threadseek.indexer.schema.records import ABSENT, Records, ids_of
 from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.indexer.schema.statistics import Statistics
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 STATISTICS_FILE = "statistics.pack"
 TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, the highest first
 TIE_MASK = (1 << TIE_BITS) - 1
