@@ -25,6 +25,7 @@ class Post(msgspec.Struct, omit_defaults=True, gc=False):
     forum: str | None = None
     url: str | None = None
     cites: tuple[str, ...] = ()  # posts that this one quotes or anchors by id, in order of appearance
+    members_only: bool = False  # read as a member; one such post makes the archive private
     site: str | None = None  # the --site name, which the ids above already carry as a prefix
     extra: dict[str, Any] | None = None  # keys we do not know, kept for export
 

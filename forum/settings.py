@@ -26,11 +26,16 @@ class ImportSettings(Section, frozen=True):
     encoding: str = ""
     base_url: str = ""
     public_forums: tuple[str, ...] = ()
+    read_as: Literal["auto", "guest", "member"] = "auto"
     lock_wait_seconds: Count = 5
 
     @property
     def text_encoding(self) -> str:
         return self.encoding or "utf-8"
+
+    @property
+    def as_member(self) -> bool:
+        return self.read_as == "member"
 
 
 class ClusterSettings(Section, frozen=True):

@@ -39,6 +39,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     language: str
     fingerprint: str  # of the models that made it
     model: SearchModel
+    private: bool = False  # it holds posts that only members may read
 
 
 @dataclass(slots=True)

@@ -140,10 +140,11 @@ def _tidied_post(row: Row, date_order: str) -> Post:
         author_name=texts.get("author_name"),
         created_at=_date(known.get("created_at"), date_order),
         parent_id=None if ids["parent_id"].lower() in NOTHING else ids["parent_id"],
-        accepted=_truth(known.get("accepted")),
+        accepted=_truth("accepted", known.get("accepted")),
         forum=texts.get("forum"),
         url=texts.get("url"),
         cites=_cites(known.get("cites")),
+        members_only=_truth("members_only", known.get("members_only")),
         site=texts.get("site"),
         extra=extra or None,
     )
@@ -194,10 +195,10 @@ def _date(value: Any, order: str) -> str | None:
     return parse_date(text, order)
 
 
-def _truth(value: Any) -> bool:
-    text = _text("accepted", value)
+def _truth(column: str, value: Any) -> bool:
+    text = _text(column, value)
     if (truth := TRUTHS.get(text.strip().lower())) is None:
-        raise ValueError(f"accepted is {text[:40]!r}; write true or false")
+        raise ValueError(f"{column} is {text[:40]!r}; write true or false")
     return truth
 
 

@@ -16,4 +16,7 @@ class Source:
     whole_site: bool  # stored posts that are missing here were deleted at the source
     posts: Iterable[Post] = ()  # only what a logged-out visitor can read; ids without the --site prefix
     left_out: Counter[str] = field(default_factory=Counter)  # posts by reason, such as "private forum"
-    withdrawn: list[str] = field(default_factory=list)  # ids that a partial source shows as deleted or hidden
+    # What the source positively shows as deleted or hidden. What it merely lacks is never listed here.
+    withdrawn: list[str] = field(default_factory=list)  # post ids
+    withdrawn_threads: list[str] = field(default_factory=list)  # thread ids: all of their stored posts go
+    notes: list[str] = field(default_factory=list)  # for the summary, such as why nothing was stored
