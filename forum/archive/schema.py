@@ -9,19 +9,21 @@ from pathlib import Path
 
 import msgspec
 
+from threadseek.forum.archive.migrations import FORMAT_VERSION, migrate, stored_format
 from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.post import Post
 
 ARCHIVE_FILE = "archive.sqlite"
 APPLICATION_ID = 0x5453454B  # "TSEK"
-FORMAT_VERSION = 1
 BUSY_SECONDS = 60  # a reader waits only while a closing writer folds its log into the file
 WRITER_CACHE_KIB = 128 * 1024  # holds the id index of some millions of posts
+CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
-SCHEMA = f"""
+# Never edited: what later formats add is in `migrations`.
+FORMAT_1 = f"""
 PRAGMA page_size = 16384;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE archive (
     id TEXT NOT NULL,
     revision INTEGER NOT NULL DEFAULT 0,
@@ -90,14 +92,12 @@ def open_for_reading(folder: Path) -> sqlite3.Connection:
         raise ArchiveError(f"There is no archive in {folder}. Run `threadseek import SOURCE` first.")
     with explained(path):
         try:
-            return _open(path, "mode=rw")
+            return _open_and_migrate(path)
         except sqlite3.OperationalError as error:
-            # Readers share a small file beside the archive. Where it cannot be made (a full disk, a
-            # read-only backup), a file without a pending log is complete and can be read by itself.
-            log = Path(f"{path}-wal")
-            if _primary_code(error) == sqlite3.SQLITE_BUSY or (log.exists() and log.stat().st_size):
+            if _primary_code(error) not in CANNOT_WRITE:
                 raise
-            return _open(path, "immutable=1")
+        database = _open_without_writing(path)
+        return database if stored_format(database) == FORMAT_VERSION else _migrated_copy(database)
 
 
 @contextmanager
@@ -145,7 +145,7 @@ def _open(path: Path, mode: str) -> sqlite3.Connection:
     try:
         if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise damaged(path, "it is not a Threadseek archive")
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        if (version := stored_format(database)) > FORMAT_VERSION:
             raise ArchiveError(
                 f"{path} was written by a newer Threadseek (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade Threadseek to use it."
@@ -156,12 +156,37 @@ def _open(path: Path, mode: str) -> sqlite3.Connection:
     return database
 
 
+def _open_and_migrate(path: Path) -> sqlite3.Connection:
+    database = _open(path, "mode=rw")
+    try:
+        migrate(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _open_without_writing(path: Path) -> sqlite3.Connection:
+    # Readers share a small file beside the archive. Where it cannot be made (a full disk, a
+    # read-only backup), a file without a pending log is complete and can be read by itself.
+    log = Path(f"{path}-wal")
+    return _open(path, "mode=ro" if log.exists() and log.stat().st_size else "immutable=1")
+
+
+def _migrated_copy(original: sqlite3.Connection) -> sqlite3.Connection:
+    """In a nameless temporary file, for an archive that cannot be changed where it lies."""
+    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    with closing(original):
+        original.backup(copy)
+    migrate(copy)
+    return copy
+
+
 @contextmanager
 def _logged(path: Path) -> Iterator[sqlite3.Connection]:
-    with closing(_open(path, "mode=rw")) as database:
-        database.execute(
-            "PRAGMA journal_mode = WAL"
-        )  # a restored backup has lost this, and would block readers
+    with closing(_open_and_migrate(path)) as database:
+        # A restored backup has lost this, and would block readers.
+        database.execute("PRAGMA journal_mode = WAL")
         yield database
 
 
@@ -173,8 +198,9 @@ def _created(path: Path) -> Iterator[sqlite3.Connection]:
         leftover.unlink(missing_ok=True)
     try:
         with closing(sqlite3.connect(unfinished, isolation_level=None)) as database:
-            database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {SCHEMA}")
+            database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {FORMAT_1}")
             database.execute("INSERT INTO archive (id) VALUES (?)", [secrets.token_hex(6)])
+            migrate(database)
             yield database
             database.execute("PRAGMA journal_mode = WAL")
         with unfinished.open("r+b") as file:

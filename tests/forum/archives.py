@@ -1,5 +1,6 @@
 """Small archives for the tests."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -49,6 +50,13 @@ class Workspace:
 
     def add(self, rows, **flags):
         return self.read(write_rows(self.folder / "posts.jsonl", rows), **flags)
+
+    def restore_format_1(self):
+        """Written by version 0.1: posts 1 and 3 of thread t1, whose post 2 was removed."""
+        self.data.mkdir(exist_ok=True)
+        stored = Path(__file__).parent / "archive" / "archive-format-1.sqlite.gz"
+        (self.data / "archive.sqlite").write_bytes(gzip.decompress(stored.read_bytes()))
+        return self
 
     def open(self):
         return Archive.open(self.data)

@@ -1,6 +1,5 @@
 """The archive under faults: killed writers, a full disk, concurrent readers, damage and other versions."""
 
-import gzip
 import json
 import os
 import signal
@@ -9,15 +8,15 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.forum.archives import Workspace, files_holding, row, write_rows
 from threadseek.forum.archive.lock import BusyError, writer_lock
+from threadseek.forum.archive.migrations import FORMAT_VERSION
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.archive.removal import remove
-from threadseek.forum.archive.schema import ARCHIVE_FILE, FORMAT_VERSION, ArchiveError
+from threadseek.forum.archive.schema import ARCHIVE_FILE, ArchiveError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
@@ -26,13 +25,13 @@ MANY = [row(id_, f"t{id_ // 10}", "clay " * 400) for id_ in range(100, 1700)]
 # A small cache makes the unfinished transaction spill into the files.
 WRITER = """
 import os, resource, signal, sys
-from forum import database
-from forum.errors import ThreadseekError
-from forum.ingest import ingest
-from forum.removal import remove
-from forum.settings import Settings
+from threadseek.forum.archive import schema
+from threadseek.forum.archive.ingest import ingest
+from threadseek.forum.archive.removal import remove
+from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.settings import Settings
 signal.signal(signal.SIGINT, signal.default_int_handler)
-database.WRITER_CACHE_KIB = 64
+schema.WRITER_CACHE_KIB = 64
 settings = Settings(data=sys.argv[1])
 try:
     {action}
@@ -201,16 +200,6 @@ def test_a_damaged_file_is_a_clear_error(space, damage):
         with pytest.raises(ArchiveError, match=r"archive\.sqlite is damaged.*backup"):
             attempt()
     assert path.read_bytes() == damaged
-
-
-def test_an_archive_of_format_1_still_opens_and_remembers_its_removals(tmp_path):
-    space = Workspace(tmp_path)
-    space.data.mkdir()
-    stored = Path(__file__).with_name("archive-format-1.sqlite.gz").read_bytes()
-    (space.data / ARCHIVE_FILE).write_bytes(gzip.decompress(stored))
-    assert space.rows == [row(1, title="Kiln", votes=3), row(3, parent_id="1", accepted=True)]
-    space.add([FORUM[1], row(4, body="> The zyzzyva ate my relay\nOh dear")])
-    assert (list(space.posts), space.posts["4"].body) == (["1", "3", "4"], "> […]\nOh dear")
 
 
 @posix_only

@@ -1,0 +1,37 @@
+"""Bring an archive of an earlier format up to date.
+
+A new archive is made in format 1 and takes the same steps, so each table is defined once.
+"""
+
+import sqlite3
+from collections.abc import Callable
+
+Change = str | Callable[[sqlite3.Connection], None]  # one SQL statement, or a function that does not commit
+
+TO_FORMAT_2: list[Change] = [
+    # A random mark for each revision: a restored backup counts the same numbers again, with other posts.
+    "CREATE TABLE revisions (revision INTEGER PRIMARY KEY, mark TEXT NOT NULL, made REAL NOT NULL)",
+]
+
+STEPS = {2: TO_FORMAT_2}
+FORMAT_VERSION = max(STEPS)
+
+
+def stored_format(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(database: sqlite3.Connection) -> None:
+    """All steps or none."""
+    if stored_format(database) >= FORMAT_VERSION:
+        return
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        # Read again: another process may have done the work while this one waited.
+        for version in range(stored_format(database) + 1, FORMAT_VERSION + 1):
+            for change in STEPS[version]:
+                if isinstance(change, str):
+                    database.execute(change)
+                else:
+                    change(database)
+            database.execute(f"PRAGMA user_version = {version}")
