@@ -9,6 +9,7 @@ from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints
 from threadseek.forum.batch import Batch
 from threadseek.forum.errors import ThreadseekError
 from threadseek.qa.baselines import structure_scores
+from threadseek.qa.exchanges import Exchanges, find_questions
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.features.replies import last_of_asker, of_post
 from threadseek.qa.methods import METHODS
@@ -39,7 +40,12 @@ def rank_answers(
 ) -> Verdicts:
     """`method` decides the order. Probabilities, states and reasons are always the model's."""
     accepted = np.array([post.accepted for post in batch.posts], bool)
-    return verdicts_of(Prediction.of(batch, trees, authors, model), model, accepted, method)
+    prediction = Prediction.of(batch, trees, authors, model)
+    verdicts = verdicts_of(prediction, model, accepted, method)
+    if later := Exchanges.cut(batch, trees, prediction.evidence.roles, verdicts.questions.astype(np.int64)):
+        within = Prediction.of(later.batch, later.trees, authors, model)
+        _add_exchanges(verdicts, later, verdicts_of(within, model, np.zeros(len(later.posts), bool)))
+    return verdicts
 
 
 def verdicts_of(
@@ -69,16 +75,34 @@ def verdicts_of(
         [SOLVED, DISCUSSION, UNANSWERED, PROBABLY_SOLVED],
         ANSWERED,
     )
+    probabilities = expit(prediction.log_odds) * _still_open(prediction) * np.minimum(asking / ASKING, 1)
+    shown = np.where(states == DISCUSSION, NO_POST, shown)
+    asks = (prediction.features["me_too"] > LIKELY) & ~np.isin(np.arange(len(ranks)), shown)
+    questions = find_questions(prediction.evidence.parents, roles.roots, roles.voices, asks)
+    questions[shown[shown != NO_POST]] = roots[shown != NO_POST]
+    answers = np.full(len(ranks), NO_POST, np.int32)
+    answers[roots] = shown
     return Verdicts(
         ranks=ranks.astype(np.int32),
-        probabilities=(
-            expit(prediction.log_odds) * _still_open(prediction) * np.minimum(asking / ASKING, 1)
-        ).astype(np.float32),
+        probabilities=probabilities.astype(np.float32),
+        questions=questions.astype(np.int32),
+        exchange_probabilities=np.where(questions == roles.roots, probabilities, 0).astype(np.float32),
+        answers=answers,
         reasons=explain(prediction, accepted, eligible, confirmations),
         confirmations=confirmations.astype(np.int32),
         states=states.astype(np.uint8),
-        shown=np.where(states == DISCUSSION, NO_POST, shown).astype(np.int32),
+        shown=shown.astype(np.int32),
     )
+
+
+def _add_exchanges(verdicts: Verdicts, later: Exchanges, within: Verdicts) -> None:
+    """Within its exchange, a reply is judged as an answer to that exchange's question."""
+    outer = np.append(later.posts, NO_POST)
+    verdicts.exchange_probabilities[later.posts] = within.probabilities
+    verdicts.answers[later.posts[later.batch.thread_posts[:-1]]] = outer[within.shown]
+    for answer in within.shown[within.shown != NO_POST]:
+        verdicts.reasons[outer[answer]] = within.reasons[answer]
+        verdicts.confirmations[outer[answer]] = outer[within.confirmations[answer]]
 
 
 def ranked_ids(batch: Batch, ranks: Ints | Int32s) -> Iterator[tuple[str, list[str]]]:

@@ -49,6 +49,8 @@ def make_records(
     posts["by_asker"] = _by_asker(batch)
     accepted = np.array([post.accepted for post in batch.posts], np.bool_) & replies
     posts["answer_probability"] = np.where(accepted, 1, verdicts.probabilities)
+    posts["question"] = verdicts.questions - roots[rows]
+    posts["exchange_probability"] = np.where(accepted, 1, verdicts.exchange_probabilities)
 
     threads["key"] = [stable_hash(thread.thread_id) for thread in batch.threads]
     threads["forum"] = [_name_hash(thread.posts[0].forum) for thread in batch.threads]
@@ -113,6 +115,8 @@ def make_documents(
     parents, links, confidences = trees.parents.tolist(), trees.links.tolist(), _rounded(trees.confidences)
     ranks, probabilities = verdicts.ranks.tolist(), _rounded(verdicts.probabilities)
     confirmations, by_asker = verdicts.confirmations.tolist(), _by_asker(batch).tolist()
+    questions, answers = verdicts.questions.tolist(), verdicts.answers.tolist()
+    exchange_probabilities = _rounded(verdicts.exchange_probabilities)
     posts = [
         PostDocument(
             post_id=post.post_id,
@@ -122,6 +126,9 @@ def make_documents(
             link_reason=trees.reasons[at],
             answer_rank=ranks[at] or None,
             answer_probability=probabilities[at],
+            question_id=batch.posts[questions[at]].post_id,
+            exchange_probability=exchange_probabilities[at],
+            answer_id=ids[answers[at]],
             answer_reason=verdicts.reasons[at],
             confirmed_by=ids[confirmations[at]],
             accepted=post.accepted,

@@ -16,6 +16,9 @@ class PostDocument(msgspec.Struct, kw_only=True, gc=False):
     link_reason: str
     answer_rank: int | None  # 1 for the likeliest answer; None for the root
     answer_probability: float
+    question_id: str  # the asking post that it is about: the root or a later one, which is its own
+    exchange_probability: float  # that it answers that one
+    answer_id: str | None  # for an asking post, the answer good enough to show
     answer_reason: str
     confirmed_by: str | None
     accepted: bool

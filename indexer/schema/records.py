@@ -63,7 +63,9 @@ POST = np.dtype(
         ("id_end", "i4"),
         ("links_in", "i4"),
         ("by_asker", "i4"),
-        ("answer_probability", "f4"),
+        ("answer_probability", "f4"),  # that it answers its thread's first post
+        ("question", "i4"),  # the asking post that it is about: 0 or a later one, which is its own
+        ("exchange_probability", "f4"),  # that it answers that one
     ],
     align=True,
 )
