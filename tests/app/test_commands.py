@@ -118,7 +118,7 @@ def test_interpreted_loops_give_what_compiled_ones_do(data, query, tmp_path):
 def test_help_loads_no_heavy_library():
     script = """if True:
         import sys
-        from threadseek.cli import cli
+        from threadseek.cli.main import cli
         for group in ([], ["evaluate"], ["train"]):
             cli([*group, "--help"], standalone_mode=False)
         assert not {"numpy", "numba", "flask", "scipy"} & sys.modules.keys()

@@ -32,7 +32,7 @@ class Killed(BaseException):
 def hurried(monkeypatch):
     """No reader runs beside the writers here, so nobody needs time to notice a new state."""
     for name in ("writer.GRACE_SECONDS", "index.GRACE_SECONDS", "engine.LEASE_SECONDS"):
-        monkeypatch.setattr(f"indexer.cluster.{name}", 0)
+        monkeypatch.setattr(f"threadseek.indexer.engines.cluster.{name}", 0)
 
 
 @pytest.fixture
