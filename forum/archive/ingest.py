@@ -14,8 +14,8 @@ from threadseek.forum.archive.schema import decode_post, encode_post
 from threadseek.forum.archive.summary import ImportSummary, counted, listed
 from threadseek.forum.archive.tombstones import Tombstones, is_marked_quotation
 from threadseek.forum.errors import InputError, ThreadseekError
+from threadseek.forum.importers.discovery import find_sources
 from threadseek.forum.importers.post_file import breached_limit
-from threadseek.forum.importers.registry import find_sources
 from threadseek.forum.importers.source import Source
 from threadseek.forum.post import Post
 from threadseek.forum.progress import progress
@@ -96,11 +96,11 @@ class _Update:
         self._incoming = self._in_common = self._overwritten = 0
 
     def take(self, source: Source, posts: list[Post]) -> None:
-        if source.platform == "mail":
+        if source.needs_threading:
             posts = place_in_threads(posts, self._changes, self._forgotten)
         if self._forgotten:
             posts = [self._forgotten.blank_quotations(post) for post in posts if not self._is_forgotten(post)]
-        if source.platform != "posts":
+        if source.from_platform:
             self._summary.garbled += sum("\ufffd" in post.body for post in posts)
         self._incoming += len(posts)
         found = self._changes.find([post.post_id for post in posts])
@@ -177,7 +177,7 @@ class _Update:
             self._in_common += not repeated
             self._summary.unchanged += not repeated
             return
-        if _is_edit(former, post, source.platform, bool(repeated)):
+        if _is_edit(former, post, source.from_platform, bool(repeated)):
             self._in_common += not repeated
         elif self._whole_site and not repeated:
             self._overwritten += 1  # such as a post given to another author; judged with the whole
@@ -186,10 +186,10 @@ class _Update:
         self._changes.replace(post)
 
 
-def _is_edit(former: Post, post: Post, platform: str, repeated: bool) -> bool:
+def _is_edit(former: Post, post: Post, from_platform: bool, repeated: bool) -> bool:
     if former.timestamp != post.timestamp or former.site != post.site:
         return False
-    if post.created_at and platform != "posts":  # platforms rename and anonymise their users
+    if post.created_at and from_platform:  # platforms rename and anonymise their users
         return True
     if former.author != post.author:
         return False
@@ -220,8 +220,7 @@ def _batches(source: Source, site: str | None) -> Iterator[list[Post]]:
     batch: dict[str, Post] = {}
     characters = 0
     for post in source.posts:
-        # A post file's reader has already refused such a post, naming its line.
-        if source.platform != "posts" and (reason := breached_limit(post.body)):
+        if reason := breached_limit(post.body):
             source.left_out[reason] += 1
             continue
         if site and post.site != site:

@@ -14,7 +14,7 @@ from threadseek.forum.importers.io.files import named_file, open_bytes, read_lin
 from threadseek.forum.importers.io.rows import json_rows
 from threadseek.forum.importers.markup.text import LimitError
 from threadseek.forum.importers.reddit import DELETED, REDDIT, is_gone, reddit_text
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
 
@@ -37,6 +37,10 @@ class Conversation(msgspec.Struct, gc=False):
 
     title: Any = None
     meta: "Conversation | None" = None
+
+
+def recognises(candidate: Candidate) -> bool:
+    return "text" in candidate.json_keys and bool(candidate.json_keys & {"conversationid", "root"})
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

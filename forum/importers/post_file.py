@@ -12,7 +12,7 @@ import msgspec
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.io.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
 from threadseek.forum.importers.io.rows import Row, read_rows
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings, Settings
@@ -45,6 +45,7 @@ WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+CSV_HEADER = re.compile(rb"thread[ _-]?id\W{1,4}.*body|body\W{1,4}.*thread[ _-]?id", re.IGNORECASE)
 MAX_ID_CHARACTERS = 1000
 MAX_JSON_DEPTH = 100  # of an unknown key's value, which is encoded again by recursion
 # The look-ahead is only a quick way past ordinary lines. A row of > with no words after it is an ornament.
@@ -53,8 +54,16 @@ TOO_DEEP = re.compile(rf"\n(?=[> ]{{{MAX_QUOTE_NESTING}}})(?:> ?){{{MAX_QUOTE_NE
 DEFAULT_SETTINGS = ImportSettings()
 
 
+def recognises(candidate: Candidate) -> bool:
+    if candidate.is_json:
+        return {"threadid", "postid"} <= candidate.json_keys
+    header = candidate.first_line[:2000]
+    return bool(CSV_HEADER.search(header)) and not re.search(rb"INSERT|CREATE", header)
+
+
 def read(location: str, settings: Settings, format: str | None = None) -> Source:
-    return Source(location, "posts", whole_site=False, posts=read_posts(Path(location), settings.importing))
+    posts = read_posts(Path(location), settings.importing)
+    return Source(location, "posts", whole_site=False, posts=posts, from_platform=False)
 
 
 def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Iterator[Post]:

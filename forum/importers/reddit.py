@@ -13,7 +13,7 @@ from threadseek.forum.importers.io.files import read_lines
 from threadseek.forum.importers.io.rows import json_rows
 from threadseek.forum.importers.markup.markdown import markdown_to_text
 from threadseek.forum.importers.markup.text import LimitError
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
 
@@ -42,6 +42,11 @@ class Item(msgspec.Struct):
     link_id: str | None = None
     parent_id: str | int | None = None
     body: str | None = None
+
+
+def recognises(candidate: Candidate) -> bool:
+    keys = candidate.json_keys
+    return "linkid" in keys or "selftext" in keys or {"subreddit", "createdutc"} <= keys
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

@@ -1,10 +1,48 @@
-"""What an importer hands to the archive."""
+"""What an importer is shown, and what it hands to the archive."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
+from threadseek.forum.importers.io.files import read_start
 from threadseek.forum.post import Post
+
+JSON_KEY = re.compile(rb'"([\w -]{1,30})"\s*:')
+
+
+class Candidate:
+    """A file, folder or address that importers are asked to recognise. Its start is read once for all."""
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.path = Path(location)
+
+    @cached_property
+    def start(self) -> bytes:
+        """A file's first decompressed bytes. Folders and addresses have none."""
+        return read_start(self.path) if "://" not in self.location and self.path.is_file() else b""
+
+    @cached_property
+    def text(self) -> bytes:
+        """`start`, from its first visible character."""
+        return self.start.removeprefix(b"\xef\xbb\xbf").lstrip()
+
+    @cached_property
+    def first_line(self) -> bytes:
+        return self.text.partition(b"\n")[0]
+
+    @cached_property
+    def is_json(self) -> bool:
+        return bool(re.match(rb"\{|\[\s*\{", self.text))
+
+    @cached_property
+    def json_keys(self) -> set[str]:
+        """Those of the first JSON line, in lower case and without separators: "threadid"."""
+        keys = JSON_KEY.findall(self.first_line) if self.text.startswith(b"{") else []
+        return {re.sub(r"[ _-]", "", key.decode()).lower() for key in keys}
 
 
 @dataclass(slots=True)
@@ -20,3 +58,5 @@ class Source:
     withdrawn: list[str] = field(default_factory=list)  # post ids
     withdrawn_threads: list[str] = field(default_factory=list)  # thread ids: all of their stored posts go
     notes: list[str] = field(default_factory=list)  # for the summary, such as why nothing was stored
+    from_platform: bool = True  # a forum's software wrote it; False for rows that the user put together
+    needs_threading: bool = False  # its posts are mails, which name their ancestors but no thread

@@ -14,7 +14,7 @@ from threadseek.forum.importers.io.files import MAX_LINE_CHARACTERS, named_file,
 from threadseek.forum.importers.markup.html import html_to_text
 from threadseek.forum.importers.markup.markdown import markdown_to_text
 from threadseek.forum.importers.markup.text import LimitError
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
 
@@ -23,8 +23,13 @@ CHUNK_BYTES = 1 << 22
 SITE_HOST = re.compile(r"[a-z0-9.-]+\.(com|net)")
 # The dumps hold references to control characters, which XML forbids.
 FORBIDDEN_REFERENCE = re.compile(rb"&#x0?(?:[0-8BCEF]|1[0-9A-F]);", re.IGNORECASE)
+TABLE_START = re.compile(rb"<(posts|comments|users)>\s*<row ")
 
 Row = dict[str, str]
+
+
+def recognises(candidate: Candidate) -> bool:
+    return candidate.text.startswith(b"<") and bool(TABLE_START.search(candidate.text))
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

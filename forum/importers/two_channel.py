@@ -10,7 +10,7 @@ from pathlib import Path
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.io.dates import iso_date
 from threadseek.forum.importers.io.files import plain_name, read_lines
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings, Settings
 
@@ -27,6 +27,10 @@ BREAK = re.compile(r" ?<br ?/?> ?", re.IGNORECASE)
 TAG = re.compile(r"<[^<>]*>")
 NUMBERS = r"\d{1,4}(?:[-－ー]\d{1,4})?(?!\d)"
 ANCHOR = re.compile(rf"(?:[>＞]{{2}}|≫|^[>＞](?=\d+(?:\s|$)))({NUMBERS}(?:[,，、]{NUMBERS})*)", re.MULTILINE)
+
+
+def recognises(candidate: Candidate) -> bool:
+    return not candidate.is_json and candidate.first_line.count(b"<>") >= 4
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadseek.forum.importers.guest_access import as_whole_site
 from threadseek.forum.importers.io.files import plain_name, read_start
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.settings import Settings
 
 _ADDRESS = re.compile(r"https?://", re.IGNORECASE)
@@ -15,13 +15,12 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _FILES_SNIFFED = 5
 
 
-def recognises(location: str) -> bool:
-    if "://" in location:
-        return bool(_ADDRESS.match(location))
-    path = Path(location)
-    if path.is_dir():
+def recognises(candidate: Candidate) -> bool:
+    if "://" in candidate.location:
+        return bool(_ADDRESS.match(candidate.location))
+    if (path := candidate.path).is_dir():
         return any(_is_saved_json(read_start(file)) for file in _json_files(path)[:_FILES_SNIFFED])
-    return path.is_file() and (_is_backup(start := read_start(path)) or _is_saved_json(start))
+    return _is_backup(candidate.start) or _is_saved_json(candidate.start)
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

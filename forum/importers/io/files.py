@@ -5,8 +5,9 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import IO, Any
 import zstandard
 
 from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.dates import MONTHS
 from threadseek.forum.limits import MAX_EXPANSION_RATIO, MAX_POST_CHARACTERS
 
 BUFFER_BYTES = 1 << 20
@@ -23,6 +25,7 @@ ZSTD_WINDOW_BYTES = 1 << 31  # Pushshift's
 ALWAYS_ALLOWED_BYTES = 1 << 26  # of decompressed data, whatever the ratio
 MAX_LINE_CHARACTERS = 7 * MAX_POST_CHARACTERS  # JSON may spell a character as \u1234
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+MONTH_FILE = re.compile(rf"(\d{{4}})\D?({'|'.join(MONTHS)})")
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZSTD_MAGIC = (
@@ -44,6 +47,16 @@ def plain_name(path: Path) -> str:
 def named_file(folder: Path, name: str) -> Path | None:
     """The folder's file with this `plain_name`."""
     return next((path for path in sorted(folder.iterdir()) if plain_name(path) == name), None)
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Message 10 follows message 9, and pipermail's 2016-April its 2016-March."""
+
+    def key(path: Path) -> tuple[str, Path]:
+        name = MONTH_FILE.sub(lambda match: f"{match[1]}-{MONTHS.index(match[2])}", path.name.lower())
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), name), path
+
+    return sorted(paths, key=key)
 
 
 @contextmanager

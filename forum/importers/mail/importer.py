@@ -10,7 +10,7 @@ from pathlib import Path
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.io.files import MAX_LINE_CHARACTERS, check_encoding, open_bytes
 from threadseek.forum.importers.mail.message import LeftOutError, Message
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings, Settings
 
@@ -19,13 +19,20 @@ SAMPLED_SUBJECTS = 40
 ENVELOPE = re.compile(
     rb"From .{0,400}?[A-Z][a-z]{2},? +(?:[A-Z][a-z]{2} +\d\d?|\d\d? [A-Z][a-z]{2} \d{4}) +\d\d?:\d\d"
 )
+MAIL_START = re.compile(
+    rb"(From .*\d\d:\d\d.*|(Return-Path|Received|Delivered-To|From|Message-ID): .*)\n([\w-]+:|\s)"
+)
 PASTED_PATCH = re.compile(rb"From [0-9a-f]{40} Mon Sep 17 00:00:00 2001")
 HEADER = re.compile(rb"[A-Za-z][\w-]{0,76}:")
 
 
+def recognises(candidate: Candidate) -> bool:
+    return bool(MAIL_START.match(candidate.text[:2000]))
+
+
 def read(location: str, settings: Settings, format: str | None = None) -> Source:
     path = Path(location)
-    source = Source(location, "mail", whole_site=False)
+    source = Source(location, "mail", whole_site=False, needs_threading=True)
     check_encoding(path, settings.importing.text_encoding)
     source.posts = _posts(_maildir(path) if path.is_dir() else _mbox(path), source, settings.importing)
     return source

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.guest_access import as_whole_site
-from threadseek.forum.importers.io.files import plain_name, read_start
-from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.io.files import plain_name
+from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.importers.sql.tables import Database, Tables
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
@@ -22,15 +22,12 @@ _DUMP_START = re.compile(
 )
 
 
-def recognises(location: str) -> bool:
-    if _DATABASE_URL.match(location):
+def recognises(candidate: Candidate) -> bool:
+    if _DATABASE_URL.match(candidate.location):
         return True
-    if "://" in location or not (path := Path(location)).is_file():
+    if not candidate.path.is_file() or b"-- PostgreSQL database dump" in candidate.start[:200]:
         return False
-    start = read_start(path)
-    if b"-- PostgreSQL database dump" in start[:200]:
-        return False
-    return plain_name(path).endswith(".sql") or bool(_DUMP_START.match(start))
+    return plain_name(candidate.path).endswith(".sql") or bool(_DUMP_START.match(candidate.start))
 
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:

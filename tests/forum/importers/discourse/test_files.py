@@ -11,6 +11,7 @@ from threadseek.forum.archive.ingest import ingest
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.discourse import backup as discourse_backup
 from threadseek.forum.importers.discourse import importer as discourse
+from threadseek.forum.importers.source import Candidate
 from threadseek.forum.importers.sql import importer as sql_forums
 from threadseek.forum.settings import ImportSettings, Settings
 
@@ -43,7 +44,7 @@ def saved(tmp_path):
 
 
 def test_a_folder_of_saved_topics(saved):
-    assert discourse.recognises(str(saved))
+    assert discourse.recognises(Candidate(str(saved)))
     question, answer, reply = posts = read(saved, base_url="https://f.example/")
     assert "SECRET" not in repr(posts)
     assert (question.title, question.forum, question.body) == ("Topic 1", "Kilns", "Cracked C:\\new 🎉")
@@ -97,15 +98,15 @@ def test_bad_json(tmp_path, content, cause):
 
 def test_the_post_format_is_not_taken_for_discourse(tmp_path):
     (path := tmp_path / "posts.jsonl").write_text('{"thread_id": 1, "post_id": 1, "body": "", "cooked": ""}')
-    assert not discourse.recognises(str(path))
+    assert not discourse.recognises(Candidate(str(path)))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, tarred])
 def test_a_backup_gives_the_same_posts_as_the_api(tmp_path, saved, pack):
     path = tmp_path / "forum.sql.gz"
     assert read(path, pack(backup(*site(), **SOLVED))) == read(saved, base_url="https://f.example")
-    assert discourse.recognises(str(path))
-    assert pack is tarred or not sql_forums.recognises(str(path))
+    assert discourse.recognises(Candidate(str(path)))
+    assert pack is tarred or not sql_forums.recognises(Candidate(str(path)))
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from tests.forum.importers.sql.boards import (
     table,
 )
 from threadseek.forum.errors import InputError
+from threadseek.forum.importers.source import Candidate
 from threadseek.forum.importers.sql import dump as sql_dump
 from threadseek.forum.importers.sql import importer as sql_forums
 from threadseek.forum.importers.sql import tables as sql_tables
@@ -81,7 +82,7 @@ def test_the_spellings_of_other_tools(tmp_path):
 )
 def test_saved_another_way(tmp_path, save):
     (path := tmp_path / "backup").write_bytes(save(dump(mybb())))
-    assert sql_forums.recognises(str(path))
+    assert sql_forums.recognises(Candidate(str(path)))
     assert read(path) == read_dump(tmp_path, mybb())
 
 
@@ -90,7 +91,7 @@ def test_saved_another_way(tmp_path, save):
 )
 def test_other_files_are_not_taken_for_dumps(tmp_path, content):
     (path := tmp_path / "posts").write_bytes(content)
-    assert not sql_forums.recognises(str(path))
+    assert not sql_forums.recognises(Candidate(str(path)))
 
 
 def test_encodings(tmp_path):
