@@ -7,6 +7,7 @@ from hashlib import blake2b
 import Stemmer
 
 from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.text.british import americanised
 
 # A term's lowest bit says that it is a function word, so that loops need no list of them.
 COMMON_BIT = 1
@@ -21,16 +22,19 @@ ENGLISH_FUNCTION_WORDS = """
 # Letters with no Unicode decomposition, and punctuation that word processors substitute.
 _MARKS = str.maketrans("‘’ʼ´‐‑‒–−", "''''-----")
 _LOOKALIKES = _MARKS | str.maketrans("øłđıħ", "oldih")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+# With what only varies an emoji: presentation selectors, the keycap and skin tones.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff\ufe00-\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _ACCENTS = re.compile(f"[\u0300-\u036f]|{_INVISIBLE.pattern}")
 _ELISION = re.compile("^(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=..)")
 
 
 def fold(text: str) -> str:
-    """Remove differences of case, width, accent and typography."""
+    """Remove differences of case, width, accent and typography, and write all digits as 0 to 9."""
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.translate(_LOOKALIKES)).casefold()
+    decomposed = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), decomposed)
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed)).translate(_LOOKALIKES)
 
 
@@ -56,6 +60,7 @@ class Vocabulary:
         self._stemmer = None if language == "none" else Stemmer.Stemmer(language, 0)
         # Other languages' stemmers know endings by their accents, which therefore go only afterwards.
         self._prepare = fold if language in ("english", "porter", "none") else fold_case
+        self._english = language in ("english", "porter")
         self._common = set(self._stems(ENGLISH_FUNCTION_WORDS.split()) if language == "english" else ())
 
     def terms(self, words: list[str]) -> list[int]:
@@ -65,6 +70,8 @@ class Vocabulary:
         folded = [_without_apostrophes(self._prepare(word).replace("-", "")) for word in words]
         if self._stemmer is None:
             return folded
+        if self._english:
+            folded = list(map(americanised, folded))
         # Three letters are more often an acronym than a plural: iOS is not IO.
         stems = self._stemmer.stemWords(folded)
         return [fold(word if word[2:] == "s" else stem) for word, stem in zip(folded, stems, strict=True)]

@@ -1,8 +1,8 @@
 """Text to terms, many texts at a time.
 
-A token is a run of letters and digits (with the ++ or # of C++ and C#), or one character of a script
-written without spaces. Two tokens that touch, as in read.table, 3.3.10 or 印刷, also yield a *pair* term,
-so such names match both whole and by their parts. The pair term of Wi-Fi is the word wifi.
+A token is a run of letters and digits (with the ++ or # of C++ and C#), an emoji, or one character of a
+script written without spaces. Two tokens that touch, as in read.table, 3.3.10 or 印刷, also yield a *pair*
+term, so such names match both whole and by their parts. The pair term of Wi-Fi is the word wifi.
 """
 
 import threading
@@ -27,11 +27,13 @@ from threadseek.forum.arrays.jit import (
 )
 from threadseek.forum.text.terms import COMMON_BIT, Vocabulary, fold
 
-UNSEEN, OTHER, LETTER, DIGIT, UNSPACED, IGNORED, VOICING = range(7)
+UNSEEN, OTHER, LETTER, DIGIT, UNSPACED, IGNORED, VOICING, EMOJI = range(8)
 NEWLINE, HASH, APOSTROPHE, PLUS, COLON = b"\n#'+:"
 DOT, UNDERSCORE, HYPHEN = b"._-"
 UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "IDEOGRAPHIC")
 VOICING_MARKS = "\u3099\u309a"
+EMOJI_BLOCKS = ((0x231A, 0x231B), (0x23E9, 0x23FA), (0x2600, 0x27BF), (0x2B05, 0x2B55), (0x1F000, 0x1FAFF))
+FIRST_FLAG_LETTER, LAST_FLAG_LETTER = 0x1F1E6, 0x1F1FF
 STEM_CACHE_SLOTS = 1 << 22
 
 
@@ -126,6 +128,10 @@ def _class_of(character: str, folded: str) -> int:
         return IGNORED
     if folded in VOICING_MARKS:
         return VOICING
+    # An emoji newer than this Python's tables is unassigned in them.
+    is_picture = folded == character and unicodedata.category(character) in ("So", "Cn")
+    if is_picture and any(first <= ord(character) <= last for first, last in EMOJI_BLOCKS):
+        return EMOJI
     if unicodedata.category(character)[0] not in "LMN" or unicodedata.category(folded[0])[0] not in "LMN":
         return OTHER
     if unicodedata.name(folded[0], "").startswith(UNSPACED_SCRIPTS):
@@ -155,7 +161,7 @@ def _split(code_points: Int32s, characters: Int32s, classes: Bytes) -> tuple[Int
     count = stem_count = at = 0
     while at < size:
         kind = classes[at]
-        if kind != LETTER and kind != DIGIT and kind != UNSPACED:
+        if kind != LETTER and kind != DIGIT and kind != UNSPACED and kind != EMOJI:
             at += 1
             continue
         start = at
@@ -167,6 +173,15 @@ def _split(code_points: Int32s, characters: Int32s, classes: Bytes) -> tuple[Int
                 code_point += 0x4E if code_point == 0x30A6 else int(characters[at]) - 0x3098
                 at += 1
             spelling = mix(2, code_point)
+        elif kind == EMOJI:
+            spelling = mix(2, int(characters[at]))
+            is_flag = FIRST_FLAG_LETTER <= characters[at] <= LAST_FLAG_LETTER
+            at += 1
+            if is_flag and FIRST_FLAG_LETTER <= characters[at] <= LAST_FLAG_LETTER:
+                spelling = mix(spelling, int(characters[at]))
+                at += 1
+            while classes[at] == IGNORED:
+                at += 1
         else:
             has_digit, accents = False, np.int64(0)
             while True:

@@ -10,7 +10,10 @@ from threadseek.forum.text.tokens import Tokenizer, tokenizer
     ("one", "other"),
     [("Café", "cafe\u0301"), ("ＡＢＣ１", "abc1"), ("Straße", "STRASSE"), ("ﬁle", "files"), ("can’t", "cant"),
      ("ｶﾞｲﾄﾞ", "ガイド"), ("ﾊﾟｽ", "パス"), ("Ann's", "ann"), ("try", "trying"), ("soft\u00adware", "software"),
-     ("Søren", "soren"), ("ΣΟΦΟΣ", "σοφός")],
+     ("Søren", "soren"), ("ΣΟΦΟΣ", "σοφός"), ("٤٠٤", "404"), ("E४२", "e42"), ("๑๒", "12"), ("👍🏽", "👍"),
+     ("❤\ufe0fthanks", "❤ thanks"), ("anonymise", "anonymize"), ("anonymisation", "anonymized"),
+     ("analysed", "analyze"), ("colourised", "colorize"), ("centres", "center"), ("greyscale", "grayscale"),
+     ("precise", "precision"), ("tumours", "tumor"), ("licence", "licensed")],
 )  # fmt: skip
 def test_same_terms(one, other):
     assert tokenizer().terms(one) == tokenizer().terms(other)
@@ -27,8 +30,8 @@ def test_stemmers_see_accents(language, words):
 
 
 def test_distinct_terms():
-    terms = tokenizer().terms("C C++ C# iOS IO DNS DNA 10 010 か が")
-    assert len(set(terms)) == 11
+    terms = tokenizer().terms("C C++ C# iOS IO DNS DNA 10 010 か が 🥕 🐙 🇸🇪 🇪🇸 four for prise prize")
+    assert len(set(terms)) == len(terms) == 19
 
 
 def test_an_unknown_language_names_the_choices():
