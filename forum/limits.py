@@ -7,3 +7,4 @@ MAX_EXPANSION_RATIO = 2_000  # decompressed bytes for each compressed byte
 MAX_QUERY_CHARACTERS = 2_000
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_RESULTS = 1_000  # paging ends here
+MAX_SYNONYMS = 20  # in one group

@@ -63,6 +63,26 @@ class SiteSettings(Section, frozen=True):
     public_url: str = ""
     allow_indexing: bool = False
     show_evaluation: bool = False
+    forum_url: str = ""
+    allowed_origins: tuple[str, ...] = ()
+    open_results: Literal["here", "forum"] = "here"
+    colour: str = ""
+    style_sheet: str = ""
+    proxies: tuple[str, ...] = ()
+
+
+class SignInSettings(Section, frozen=True):
+    owner_password: str = ""
+    members_password: str = ""
+    members_header: str = ""
+    secret_key: str = ""
+
+    def __repr__(self) -> str:
+        return "SignInSettings(...)"
+
+    @property
+    def guards_members(self) -> bool:
+        return bool(self.members_password or self.members_header)
 
 
 class Settings(Section, frozen=True):
@@ -72,6 +92,7 @@ class Settings(Section, frozen=True):
     importing: ImportSettings = msgspec.field(default_factory=ImportSettings, name="import")
     elasticsearch: ClusterSettings = msgspec.field(default_factory=ClusterSettings)
     site: SiteSettings = msgspec.field(default_factory=SiteSettings)
+    sign_in: SignInSettings = msgspec.field(default_factory=SignInSettings)
 
     @property
     def data_folder(self) -> Path:

@@ -15,6 +15,7 @@ class Thread:
     posts: list[Post]  # the root first
     times: list[float]  # seconds since 1970; NaN where the source has no date
     stored_parents: list[int]  # the recorded parent's index in `posts`, or UNKNOWN
+    curated: bool = False  # the owner, not the source, says which post is accepted, if any
 
     @property
     def thread_id(self) -> str:

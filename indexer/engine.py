@@ -13,6 +13,7 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Int32s, Ints
 from threadseek.indexer.schema.conditions import Conditions
+from threadseek.indexer.schema.curation import Curation
 from threadseek.indexer.schema.postings import Postings
 from threadseek.indexer.schema.records import ABSENT, Records, ids_of
 from threadseek.indexer.schema.search_model import SearchModel
@@ -39,6 +40,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     language: str
     fingerprint: str  # of the models that made it
     model: SearchModel
+    curation: Curation = Curation()
     private: bool = False  # it holds posts that only members may read
 
 

@@ -22,6 +22,7 @@ class Hit(msgspec.Struct, kw_only=True):
     state: str = "discussion"  # one of qa.verdicts.STATE_NAMES
     posts: int = 1  # the thread's size
     missing: list[str] = []  # query words that the thread lacks, which make it a partial match
+    pinned: bool = False  # put here by the forum's owner
     explanation: dict[str, float] | None = None  # each feature's share of the score, on request
 
 
@@ -34,7 +35,8 @@ class Excerpt(msgspec.Struct, kw_only=True):
 class Answer(Hit, kw_only=True):
     """A post that answers its thread's question."""
 
-    accepted: bool  # marked by the source, rather than our guess
+    accepted: bool  # marked by the source or the forum's owner, rather than our guess
+    chosen_by_owner: bool = False
     probability: float
     reason: str
     question: Excerpt

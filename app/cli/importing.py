@@ -86,9 +86,9 @@ def export(output: Path | None) -> None:
 
     with Archive.open(current_settings().data_folder) as archive:
         if output:
-            write_post_file(archive.posts(), output)
+            write_post_file(archive.exported_posts(), output)
         else:
-            write_posts(archive.posts(), sys.stdout.buffer)
+            write_posts(archive.exported_posts(), sys.stdout.buffer)
 
 
 @click.command()

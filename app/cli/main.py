@@ -39,6 +39,14 @@ EVALUATE_COMMANDS = {
     "replies": "replies:evaluate_replies",
     "pairs": "pairs:evaluate_pairs",
 }
+CURATE_COMMANDS = {
+    "answer": "curating:answer",
+    "hide": "curating:hide",
+    "pin": "curating:pin",
+    "synonyms": "curating:synonyms",
+    "list": "curating:list_corrections",
+    "undo": "curating:undo",
+}
 TRAIN_COMMANDS = {
     "replies": "replies:train_replies",
     "answers": "answers:train_answers",
@@ -85,6 +93,7 @@ class Application(Commands):
 
 
 cli = Application("threadseek", "Search and question answering for forums.", COMMANDS)
+cli.add_command(Commands("curate", "Correct answers and results by hand.", CURATE_COMMANDS))
 cli.add_command(Commands("evaluate", "Compare methods against labels.", EVALUATE_COMMANDS))
 cli.add_command(Commands("train", "Fit a model to this forum.", TRAIN_COMMANDS))
 click.version_option(package_name="threadseek")(cli)

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+from threadseek.forum.archive.corrections import Correction, store_correction
 from threadseek.forum.archive.reader import THREAD_RECORDS
 from threadseek.forum.archive.schema import decode_post, encode_post, open_for_writing
 from threadseek.forum.errors import ThreadseekError
@@ -36,6 +37,7 @@ class Changes:
         database.execute("BEGIN IMMEDIATE")
         self.last_position = self.value("SELECT coalesce(max(position), 0) FROM posts")
         self._last_former_position = self.last_position
+        self._corrected = False
 
     def value(self, query: str, *values: object) -> int:
         return int(self.database.execute(query, values).fetchone()[0])
@@ -89,6 +91,22 @@ class Changes:
             query = "DELETE FROM posts WHERE post_id = ? AND origin = coalesce(?, origin)"
             self.database.execute(query, (post_id, origin))
 
+    def correct(self, correction: Correction) -> int | None:
+        """Its number, unless the archive already had it."""
+        if number := store_correction(self.database, correction):
+            self._touch_corrected(correction)
+        return number
+
+    def undo(self, correction: Correction) -> None:
+        self.database.execute("UPDATE corrections SET undone = 1 WHERE number = ?", [correction.number])
+        self._touch_corrected(correction)
+
+    def _touch_corrected(self, correction: Correction) -> None:
+        self._corrected = True
+        if correction.kind in ("answer", "hide"):  # the others change no thread
+            query = "INSERT OR IGNORE INTO touched SELECT number FROM threads WHERE thread_id = ?"
+            self.database.execute(query, [correction.thread_id])
+
     def commit(self, erasing: bool = False) -> Tally:
         """Bring the threads' sizes and revisions up to date. Without a net change the revision stays."""
         execute = self.database.execute
@@ -110,7 +128,7 @@ class Changes:
         self._refuse_overlong_threads()
         threads, posts = self._touched_sizes()
         tally = Tally(posts - posts_before + removed, changed, removed)
-        if any(tally) or erasing:
+        if any(tally) or erasing or self._corrected:
             execute(
                 "UPDATE archive SET revision = revision + 1, threads = threads + ?, posts = posts + ?",
                 (threads - threads_before, posts - posts_before),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from threadseek.forum.archive.changes import BATCH_POSTS, Changes, Stored, changing
+from threadseek.forum.archive.corrections import Correction, restorable, take_corrections
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.mail_threads import Mail, place_in_threads
 from threadseek.forum.archive.removal import blank_stored_quotations, scrub
@@ -93,6 +94,7 @@ class _Update:
         self._seen = bytearray(changes.last_position + 1)  # by position; later positions are new posts
         self._origins: dict[tuple[str | None, str], int] = {}
         self._names: list[str] = []
+        self._corrections: list[Correction] = []  # that an export carried
         self._incoming = self._in_common = self._overwritten = 0
 
     def take(self, source: Source, posts: list[Post]) -> None:
@@ -102,6 +104,7 @@ class _Update:
             posts = [self._forgotten.blank_quotations(post) for post in posts if not self._is_forgotten(post)]
         if source.from_platform:
             self._summary.garbled += sum("\ufffd" in post.body for post in posts)
+        self._corrections += take_corrections(posts, source.name, self._site)
         self._incoming += len(posts)
         found = self._changes.find([post.post_id for post in posts])
         for post in posts:
@@ -113,6 +116,9 @@ class _Update:
 
     def end_source(self, source: Source) -> None:
         self._names.append(source.name)
+        for correction in restorable(self._corrections, self._forgotten.has):
+            self._changes.correct(correction)
+        self._corrections.clear()
         self._summary.left_out.update(source.left_out)
         if source.withdrawn or not self._origins:
             origin = self._origin(self._site, source.platform)

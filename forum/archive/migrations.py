@@ -11,6 +11,11 @@ Change = str | Callable[[sqlite3.Connection], None]  # one SQL statement, or a f
 TO_FORMAT_2: list[Change] = [
     # A random mark for each revision: a restored backup counts the same numbers again, with other posts.
     "CREATE TABLE revisions (revision INTEGER PRIMARY KEY, mark TEXT NOT NULL, made REAL NOT NULL)",
+    """CREATE TABLE corrections (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, thread_id TEXT, post_id TEXT,
+        query TEXT, words TEXT NOT NULL, made_at TEXT NOT NULL, undone INTEGER NOT NULL DEFAULT 0
+    )""",
+    "CREATE INDEX corrections_by_thread ON corrections (thread_id)",
 ]
 
 STEPS = {2: TO_FORMAT_2}

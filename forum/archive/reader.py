@@ -1,11 +1,18 @@
 """Read the archive: every post as it was imported, and nothing derived."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
+from threadseek.forum.archive.corrections import (
+    Correction,
+    read_corrections,
+    with_chosen_answer,
+    with_corrections,
+)
 from threadseek.forum.archive.schema import ARCHIVE_FILE, damaged, decode_post, explained, open_for_reading
 from threadseek.forum.post import Post
 from threadseek.forum.thread import Thread
@@ -16,15 +23,19 @@ SELECT record FROM threads JOIN posts ON thread = number WHERE thread_id = ? ORD
 
 
 class Archive:
-    """Each call sees the latest finished write, and an iterator keeps to the one it began with."""
+    """Each call sees the latest finished write, and an iterator keeps to the one it began with.
 
-    def __init__(self, folder: Path) -> None:
+    Threads and counts are as the owner corrected them, unless `corrected` is off. Posts are as imported.
+    """
+
+    def __init__(self, folder: Path, corrected: bool = True) -> None:
+        self._corrected = corrected
         self.path = folder / ARCHIVE_FILE
         self._database = open_for_reading(folder)
 
     @classmethod
-    def open(cls, folder: Path | str) -> Self:
-        return cls(Path(folder))
+    def open(cls, folder: Path | str, corrected: bool = True) -> Self:
+        return cls(Path(folder), corrected)
 
     @staticmethod
     def exists(folder: Path | str) -> bool:
@@ -56,14 +67,27 @@ class Archive:
     def counts(self) -> tuple[int, int]:
         """Threads and posts."""
         threads, posts = self._facts("threads, posts")
-        return threads, posts
+        query = "SELECT posts FROM threads WHERE posts > 0 AND thread_id = ?"
+        hidden = [size for thread_id in self.hidden() for (size,) in self._rows(query, [thread_id])]
+        return threads - len(hidden), posts - sum(hidden)
+
+    def corrections(self) -> list[Correction]:
+        with explained(self.path):
+            return read_corrections(self._database) if self._corrected else []
+
+    def hidden(self) -> set[str]:
+        """The ids of the threads that the owner hid."""
+        return {each.thread_id for each in self.corrections() if each.kind == "hide" and each.thread_id}
 
     def thread_sizes(self, ids: Iterable[str] | None = None) -> Iterator[tuple[str, int, int]]:
         """The id, posts and characters of all threads in storage order, or of those of `ids` that exist."""
         query = "SELECT thread_id, posts, characters FROM threads WHERE posts > 0"
         if ids is None:
-            return self._rows(f"{query} ORDER BY number")
-        return (size for thread_id in ids for size in self._rows(f"{query} AND thread_id = ?", [thread_id]))
+            sizes = self._rows(f"{query} ORDER BY number")
+        else:
+            sizes = (size for id_ in ids for size in self._rows(f"{query} AND thread_id = ?", [id_]))
+        hidden = self.hidden()
+        return (size for size in sizes if size[0] not in hidden)
 
     def thread_of(self, post_id: str) -> str | None:
         query = "SELECT thread_id FROM threads JOIN posts ON thread = number WHERE post_id = ?"
@@ -78,8 +102,30 @@ class Archive:
         """Every post, in the order of first import."""
         return self._posts("SELECT record FROM posts ORDER BY position")
 
+    def exported_posts(self) -> Iterator[Post]:
+        """Every post, some of them carrying the corrections."""
+        corrections = self.corrections()
+        query = "SELECT 1 FROM threads WHERE posts > 0 AND thread_id = ?"
+        named = {each.thread_id for each in corrections if each.thread_id}
+        return with_corrections(
+            self.posts(), corrections, {id_ for id_ in named if any(self._rows(query, [id_]))}
+        )
+
     def threads(self, ids: Iterable[str] | None = None) -> Iterator[Thread]:
         """All threads in storage order, or those of `ids` that exist."""
+        hidden, choices = self.hidden(), defaultdict(list)
+        for each in self.corrections():
+            if each.kind == "answer":
+                choices[each.thread_id].append(each.post_id)
+        for thread in self._imported_threads(ids):
+            if thread.thread_id not in hidden:
+                yield (
+                    with_chosen_answer(thread, choices[thread.thread_id])
+                    if thread.thread_id in choices
+                    else thread
+                )
+
+    def _imported_threads(self, ids: Iterable[str] | None) -> Iterator[Thread]:
         if ids is None:
             everything = self._posts("SELECT record FROM posts ORDER BY thread, position")
             for _, members in groupby(everything, attrgetter("thread_id")):

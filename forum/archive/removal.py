@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from threadseek.forum.archive.changes import Changes, changing
+from threadseek.forum.archive.corrections import erase_corrections
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.archive.schema import ArchiveError, decode_post
@@ -57,6 +58,7 @@ def remove(
             for post_id, thread_id in _posts_by(changes, forgotten, author, site):
                 doomed[thread_id].add(post_id)
         _erase(changes, forgotten, doomed, settings.language)
+        erase_corrections(changes.database, forgotten.has)
         _, summary.blanked, summary.removed = changes.commit(erasing=absent or bool(doomed))
         summary.deleted_folders = scrub(changes, settings)
     return summary

@@ -153,6 +153,7 @@ def make_documents(
             site=thread.posts[0].site,
             state=STATE_NAMES[state],
             answer_id=ids[shown],
+            chosen_by_owner=thread.curated,
             posts=posts[starts[row] : starts[row + 1]],
         )
         for row, (thread, state, shown) in enumerate(

@@ -21,6 +21,7 @@ from threadseek.indexer.build.passes import Job
 from threadseek.indexer.build.survey import Survey
 from threadseek.indexer.build.workers import Workers
 from threadseek.indexer.engine import STATISTICS_FILE, Engine, IndexedBatch, Manifest
+from threadseek.indexer.schema.curation import Curation
 from threadseek.indexer.schema.documents import decode_document
 from threadseek.indexer.schema.pack import pack
 from threadseek.indexer.schema.search_model import SearchModel
@@ -60,6 +61,7 @@ def rebuild(
         language=settings.language,
         fingerprint=fingerprint,
         model=model,
+        curation=Curation.of(archive.corrections()),
     )
     del sizes
     job = _job(settings, engine, manifest, variation)
@@ -105,6 +107,7 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
             threads=threads,
             posts=posts,
             updated_posts=updated_posts,
+            curation=Curation.of(archive.corrections()),
         )
         replaced = np.array([stable_hash(thread_id) for thread_id in affected], np.int64)
         engine.update(

@@ -17,6 +17,7 @@ from threadseek.indexer.schema.pack import map_file, unpack
 from threadseek.indexer.schema.postings import weigh
 from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.smoothing import Smoothing
+from threadseek.qa.curated import overrule
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.model import AnswerModel, load_answer_model
 from threadseek.qa.rank import rank_answers
@@ -48,6 +49,7 @@ class Job:
         batch = self._read(thread_ids)
         trees = reconstruct(batch, reply_model, self.trees)
         verdicts = rank_answers(batch, trees, authors, answer_model)
+        overrule(batch, verdicts)
         mark_signatures(batch, statistics.endings, statistics.threads)
         with closing(LinkTable(self.generation_folder)) as table:
             incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)

@@ -39,6 +39,7 @@ class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
     state: str  # one of qa.verdicts.STATE_NAMES
     answer_id: str | None  # the answer good enough to show
     posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child
+    chosen_by_owner: bool = False  # `answer_id` is the owner's choice, even if that is none
 
 
 class _Reader(threading.local):

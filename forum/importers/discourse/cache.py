@@ -83,7 +83,10 @@ def open_cache(address: str, settings: Settings) -> Iterator[Cache]:
             database.executescript(_SCHEMA)
             folder = settings.data_folder
             yield Cache(
-                database, opened.enter_context(Archive.open(folder)) if Archive.exists(folder) else None
+                database,
+                opened.enter_context(Archive.open(folder, corrected=False))
+                if Archive.exists(folder)
+                else None,
             )
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
         raise InputError(path, f"{error}. It is only a cache: if it is damaged, delete it.") from error
