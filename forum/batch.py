@@ -14,7 +14,7 @@ from threadseek.forum.post import Post
 from threadseek.forum.text.layout import Layout, lay_out
 from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.text.tokens import Tokens, tokenizer
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 
 BATCH_CHARACTERS = 2_000_000
 ANONYMOUS = 0
@@ -30,7 +30,7 @@ class Batch:
     thread_posts: Ints  # [threads + 1] each thread's root
     authors: Ints  # [posts] a hash of the author, or ANONYMOUS, which is equal to nobody
     times: Floats  # [posts] seconds, or NaN
-    stored_parents: Int32s  # [posts] or UNKNOWN
+    stored_parents: Int32s  # [posts] or NO_POST
     bodies: Tokens  # a text for each post
     titles: Tokens  # a text for each thread
     layout: Layout  # which lines and tokens of `bodies` are the author's own
@@ -49,7 +49,7 @@ def analyse(threads: Sequence[Thread], language: str = "english") -> Batch:
         thread_posts=thread_posts,
         authors=np.array([author_hash(post) for post in posts], np.int64),
         times=np.array([time for thread in threads for time in thread.times], np.float64),
-        stored_parents=np.where(parents == UNKNOWN, UNKNOWN, parents + roots).astype(np.int32),
+        stored_parents=np.where(parents == NO_POST, NO_POST, parents + roots).astype(np.int32),
         bodies=bodies,
         titles=tokenizer(language).tokenize([thread.title for thread in threads]),
         layout=lay_out(bodies, thread_posts, language),

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from threadseek.forum.post import Post
 
-UNKNOWN = -1
+NO_POST = -1  # wherever a post's number is missing: no parent, an unknown one, no answer
 
 
 @dataclass(slots=True)
 class Thread:
     posts: list[Post]  # the root first
     times: list[float]  # seconds since 1970; NaN where the source has no date
-    stored_parents: list[int]  # the recorded parent's index in `posts`, or UNKNOWN
+    stored_parents: list[int]  # the recorded parent's index in `posts`, or NO_POST
     curated: bool = False  # the owner, not the source, says which post is accepted, if any
 
     @property
@@ -34,11 +34,11 @@ class Thread:
         """
         times = [math.nan if (time := post.timestamp) is None else time for post in posts]
         position = {post.post_id: index for index, post in enumerate(posts)}
-        parents = [position.get(post.parent_id or "", UNKNOWN) for post in posts]
+        parents = [position.get(post.parent_id or "", NO_POST) for post in posts]
         by_time = sorted(range(len(posts)), key=_with_gaps_filled(times).__getitem__)
         # Where every post repeats the title, as in mail, one that has a parent is not the root.
-        root = min(by_time, key=lambda index: (not posts[index].title, parents[index] != UNKNOWN))
-        parents[root] = UNKNOWN
+        root = min(by_time, key=lambda index: (not posts[index].title, parents[index] != NO_POST))
+        parents[root] = NO_POST
         if root == 0 and by_time == sorted(by_time) and all(map(operator.lt, parents, by_time)):
             return cls(list(posts), times, parents)  # as most files have it
         order = _parents_first([root, *by_time], parents)
@@ -46,7 +46,7 @@ class Thread:
         return cls(
             [posts[index] for index in order],
             [times[index] for index in order],
-            [rank.get(parents[index], UNKNOWN) for index in order],
+            [rank.get(parents[index], NO_POST) for index in order],
         )
 
 
@@ -70,11 +70,11 @@ def _parents_first(preferred: list[int], parents: list[int]) -> list[int]:
     for start in preferred:
         lineage: dict[int, None] = {}
         index = start
-        while index != UNKNOWN and index not in placed:
+        while index != NO_POST and index not in placed:
             lineage[index] = None
             if parents[index] in lineage:
                 # Cut the cycle at the post that was met first, and walk up again.
-                parents[parents[index]] = UNKNOWN
+                parents[parents[index]] = NO_POST
                 lineage, index = {}, start
             else:
                 index = parents[index]

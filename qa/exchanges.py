@@ -7,9 +7,9 @@ from msgspec import structs
 
 from threadseek.forum.arrays.jit import Bools, Ints, compiled
 from threadseek.forum.batch import Batch, analyse
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.qa.features.roles import Roles
-from threadseek.recon.trees import NO_PARENT, Trees
+from threadseek.recon.trees import Trees
 
 
 @dataclass(slots=True)
@@ -30,13 +30,13 @@ class Exchanges:
             question, *replies = (batch.posts[post] for post in members)
             titled = structs.replace(question, title=batch.threads[roles.threads[members[0]]].title)
             threads.append(
-                Thread([titled, *replies], batch.times[members].tolist(), [UNKNOWN] * len(members))
+                Thread([titled, *replies], batch.times[members].tolist(), [NO_POST] * len(members))
             )
         places = np.zeros(len(questions), np.int32)
         places[posts] = np.arange(len(posts))
         parents = trees.parents[posts]
         parents = np.where(questions[parents] == questions[posts], parents, questions[posts])
-        parents = np.where(opens, NO_PARENT, places[parents]).astype(np.int32)
+        parents = np.where(opens, NO_POST, places[parents]).astype(np.int32)
         own_trees = Trees(parents, trees.links[posts], trees.confidences[posts], [])
         return cls(posts, analyse(threads, batch.language), own_trees)
 

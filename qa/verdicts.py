@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from threadseek.forum.arrays.jit import Bytes, Float32s, Int32s
+from threadseek.forum.thread import NO_POST as NO_POST
 
-NO_POST = -1
 DISCUSSION, UNANSWERED, ANSWERED, PROBABLY_SOLVED, SOLVED = range(5)
 STATE_NAMES = ("discussion", "unanswered", "answered", "probably solved", "solved")
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from threadseek.forum.arrays import ragged
 from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints, compiled, offsets
-from threadseek.recon.trees import NO_PARENT
+from threadseek.forum.thread import NO_POST
 
 
 @dataclass(slots=True)
@@ -53,19 +54,18 @@ class Pairs:
 
     def best(self, scores: NDArray[Any]) -> Ints:
         """[posts] each post's highest row, the last of equals; -1 if it has none."""
-        return _best(self.post_rows, scores.astype(np.float64))
+        return ragged.best(scores, self.post_rows)
 
     def winners(self, scores: NDArray[Any]) -> Int32s:
-        """[posts] the other post of each post's highest row, or NO_PARENT."""
-        return np.append(self.earlier, np.int32(NO_PARENT))[self.best(scores)]
+        """[posts] the other post of each post's highest row, or NO_POST."""
+        return np.append(self.earlier, np.int32(NO_POST))[self.best(scores)]
 
     def lead(self, scores: NDArray[Any]) -> Float32s:
         """[rows] the row's score less the best of its post's other rows, or 0 if it is alone."""
         return _lead(self.post_rows, scores.astype(np.float32))
 
     def softmax(self, scores: NDArray[Any]) -> Floats:
-        weights = np.exp(scores.astype(np.float64) - scores[self.best(scores)[self.later]])
-        return np.asarray(weights / self.totals(weights)[self.later])
+        return ragged.softmax(scores, self.post_rows)
 
 
 @dataclass(slots=True)
@@ -102,16 +102,6 @@ def _find(post_rows: Ints, listed: Int32s, later: Int32s, earlier: Int32s) -> In
             else:
                 high = middle
     return rows
-
-
-@compiled
-def _best(post_rows: Ints, scores: Floats) -> Ints:
-    best = np.full(len(post_rows) - 1, -1, np.int64)
-    for post in range(len(best)):
-        for row in range(post_rows[post], post_rows[post + 1]):
-            if best[post] < 0 or scores[row] >= scores[best[post]]:
-                best[post] = row
-    return best
 
 
 @compiled

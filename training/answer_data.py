@@ -16,7 +16,7 @@ from threadseek.forum.batch import Batch, analyse, batches
 from threadseek.forum.importers.post_file import read_posts
 from threadseek.forum.post import Post
 from threadseek.forum.text.terms import stable_hash
-from threadseek.forum.thread import UNKNOWN, Thread, group_threads
+from threadseek.forum.thread import NO_POST, Thread, group_threads
 from threadseek.qa.features.acts import ACT_NAMES
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.features.phrases import Phrasebook
@@ -161,7 +161,7 @@ def _lessons(
     threads: Sequence[Thread], letters: Mapping[str, str], authors: AuthorRecords
 ) -> LabelledThreads:
     batch = analyse(threads)
-    flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, UNKNOWN))
+    flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, NO_POST))
     trees, flat_trees = (reconstruct(version, load_reply_model()) for version in (batch, flat))
     unlabelled = np.full(len(batch.posts), UNLABELLED)
     return LabelledThreads(

@@ -78,7 +78,7 @@ def evaluate_answers(
     from threadseek.evaluation.trec import read_qrels
     from threadseek.qa.features.authors import AuthorRecords
     from threadseek.qa.model import FILE_NAME, SHIPPED, load_answer_model
-    from threadseek.recon.model import load_reply_model, reply_model_file
+    from threadseek.recon.model import REPLIES, load_reply_model
 
     settings = current_settings()
     qrels = read_qrels(qrels_file) if qrels_file else None
@@ -108,7 +108,7 @@ def evaluate_answers(
         threads, judgments, models, chosen, authors=authors, language=settings.language, paper_trees=trees
     )
     report = report_on(trial, chosen, baseline)
-    files = {"replies": reply_model_file(folder), "answers": SHIPPED}
+    files = {"replies": REPLIES.in_use(folder), "answers": SHIPPED}
     if models[1].adaptation:
         files["own answers"] = folder / FILE_NAME
         report.summary += (
@@ -128,12 +128,12 @@ def train_answers() -> None:
     """
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.forum.batch import analyse
+    from threadseek.learning.splits import sample
     from threadseek.pipeline import refresh_index
     from threadseek.qa.model import FILE_NAME, load_answer_model, save_adaptation
     from threadseek.qa.train.adapting import MIN_THREADS, adapt, is_contested
     from threadseek.recon.model import load_reply_model
     from threadseek.recon.reconstruct import reconstruct
-    from threadseek.recon.train.fitting import sample
 
     settings = current_settings()
     marked, authors, _ = _labelled_in_archive(settings, None)

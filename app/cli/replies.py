@@ -31,9 +31,10 @@ def reconstruct(file: Path, method: str) -> None:
     """
     from threadseek.forum.archive.export import post_record
     from threadseek.forum.batch import batches
+    from threadseek.forum.thread import NO_POST
     from threadseek.recon import reconstruct as trees_of
     from threadseek.recon.model import load_reply_model
-    from threadseek.recon.trees import LINK_NAMES, NO_PARENT
+    from threadseek.recon.trees import LINK_NAMES
 
     settings = current_settings()
     posts, threads = read_threads(file, settings)
@@ -48,7 +49,7 @@ def reconstruct(file: Path, method: str) -> None:
                 trees.reasons,
             )
             for post, parent, confidence, link, reason in zip(batch.posts, *columns, strict=True):
-                is_reply = parent != NO_PARENT
+                is_reply = parent != NO_POST
                 found[post.thread_id, post.post_id] = {
                     "parent_id": batch.posts[parent].post_id if is_reply else None,
                     "confidence": round(confidence, 4) if is_reply else None,
@@ -90,7 +91,7 @@ def evaluate_replies(
     from threadseek.evaluation.replies.comparison import LONG_THREAD, compare
     from threadseek.evaluation.replies.trials import Trial
     from threadseek.evaluation.report import Provenance
-    from threadseek.recon.model import load_reply_model, reply_model_file
+    from threadseek.recon.model import REPLIES, load_reply_model
 
     settings, files = current_settings(), tuple(dict.fromkeys(files))
     if cross and len(files) < 2:
@@ -120,7 +121,7 @@ def evaluate_replies(
         report.tables += experiments.cross_tables(splits, fitted, model) if cross else []
         report.tables += experiments.weights_tables(fitted, model) if weights else []
     options = {"methods": chosen, "baseline": baseline, "long": long_only}
-    models = {"replies": reply_model_file(settings.models_folder)}
+    models = {"replies": REPLIES.in_use(settings.models_folder)}
     report.provenance = Provenance.of(settings, options, models=models, data=files)
     emit(report, settings, as_json, report_file)
 
@@ -152,19 +153,22 @@ def train_replies(files: tuple[Path, ...], output: Path | None) -> None:
         return
     if output.suffix != ".npz":
         raise click.BadParameter(f"{output} must end in .npz", param_hint="--output")
+    from threadseek.recon.model import REPLIES
     from threadseek.recon.train.fitting import train
 
-    train([_labelled(file, settings, 3) for file in files], settings.language).save(output)
+    model, seen = train([_labelled(file, settings, 3) for file in files], settings.language)
+    REPLIES.save(output, model.to_arrays(), seen, settings.language)
     click.echo(f"Wrote {output}")
 
 
 def _adapt_to_archive(settings: Settings) -> None:
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.forum.archive.reader import Archive
+    from threadseek.learning.model_file import Seen
+    from threadseek.learning.splits import draw
     from threadseek.pipeline import refresh_index
-    from threadseek.recon.model import FILE_NAME, load_reply_model
+    from threadseek.recon.model import REPLIES, load_reply_model
     from threadseek.recon.train.adaptation import MAX_POSTS, adapt
-    from threadseek.recon.train.fitting import draw
 
     with Archive.open(settings.data_folder) as archive:
         sizes = {thread_id: posts for thread_id, posts, _ in archive.thread_sizes() if posts > 2}
@@ -173,12 +177,14 @@ def _adapt_to_archive(settings: Settings) -> None:
         in_use = load_reply_model(settings.models_folder)
     except InputError:  # its message sends the user here
         with writer_lock(settings):
-            (settings.models_folder / FILE_NAME).unlink()
+            REPLIES.own(settings.models_folder).unlink()
         in_use = load_reply_model()
     adaptation = adapt(threads, settings.language, load_reply_model(), in_use)
     if adaptation.model:
         with writer_lock(settings):
-            adaptation.model.save(settings.models_folder / FILE_NAME)
+            REPLIES.save_own(
+                settings.models_folder, adaptation.model.to_arrays(), Seen.of(threads), settings.language
+            )
             refresh_index(settings)
     click.echo(str(adaptation))
 

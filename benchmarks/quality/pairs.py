@@ -15,7 +15,7 @@ from threadseek.forum.batch import batches
 from threadseek.forum.importers.post_file import read_posts
 from threadseek.forum.thread import Thread, group_threads
 from threadseek.recon.cpmi.corpus import PairCorpus
-from threadseek.recon.cpmi.relevance import SHIPPED, PairRelevance
+from threadseek.recon.cpmi.relevance import PAIRS, PairRelevance
 
 JAPANESE = "sakura-bbs-ja"
 # Accuracy in Aramaki et al. (2008), Table 4.
@@ -70,7 +70,7 @@ def _threads(folder: Path, names: list[str]) -> Iterator[Thread]:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED)
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=PAIRS.shipped)
 def train(data: Path, output: Path) -> None:
     """Train the table of word and phrase pairs on DATA/forums."""
     if not _names(data):

@@ -15,6 +15,7 @@ from threadseek.evaluation.report import Cell
 from threadseek.evaluation.statistics import bootstrap_interval, calibration_error, paired_randomisation
 from threadseek.forum.importers.post_file import read_posts
 from threadseek.forum.thread import Thread, group_threads
+from threadseek.learning.splits import sample
 from threadseek.recon.features.lexicon import Lexicon
 from threadseek.recon.features.links import FAMILIES
 from threadseek.recon.methods import METHODS
@@ -23,7 +24,7 @@ from threadseek.recon.ranker.crf import NODE_FEATURES, DefaultModel
 from threadseek.recon.threadcrf.features import EDGE_FEATURES
 from threadseek.recon.train.ablations import without_parents
 from threadseek.recon.train.adaptation import adapt
-from threadseek.recon.train.fitting import Effort, fit_crf, fit_default, prepare, sample, teaches
+from threadseek.recon.train.fitting import Effort, fit_crf, fit_default, prepare, teaches
 
 LANGUAGE = "english"
 VARIANTS = {"as posted": "", "quotes removed": ".noquotes"}

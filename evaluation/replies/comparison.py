@@ -24,7 +24,7 @@ from threadseek.evaluation.statistics import (
     holm,
     paired_randomisation,
 )
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.recon.model import ReplyModel
 
 LONG_THREAD = 10  # the paper's long threads have more posts than this
@@ -128,7 +128,7 @@ def _worst_cases(threads: Sequence[Thread], outcome: Outcome, scores: TreeScores
 def _outline(thread: Thread, parents: Sequence[int], truth: Sequence[int] | None) -> list[Line]:
     """A post whose parent is unknown stands at the margin."""
     lines = []
-    waiting = [(post, 0) for post in reversed(range(len(parents))) if parents[post] == UNKNOWN]
+    waiting = [(post, 0) for post in reversed(range(len(parents))) if parents[post] == NO_POST]
     while waiting:
         number, depth = waiting.pop()
         post = thread.posts[number]
@@ -136,7 +136,7 @@ def _outline(thread: Thread, parents: Sequence[int], truth: Sequence[int] | None
         lines.append(
             Line(f"{number + 1}. {post.author_name or post.author or '?'}: {' '.join(words)[:90]}", depth)
         )
-        if truth is not None and truth[number] != UNKNOWN:
+        if truth is not None and truth[number] != NO_POST:
             lines[-1].mark = "right" if parents[number] == truth[number] else "wrong"
         waiting += [(child, depth + 1) for child in reversed(range(len(parents))) if parents[child] == number]
     return lines

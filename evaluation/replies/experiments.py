@@ -10,10 +10,11 @@ from threadseek.evaluation.replies.trials import Trial
 from threadseek.evaluation.report import Cell, Plot, Table
 from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.thread import Thread
+from threadseek.learning.splits import lot, sample
 from threadseek.recon.model import ReplyModel
 from threadseek.recon.ranker.crf import DEFAULT_FEATURES
 from threadseek.recon.threadcrf.baselines import PAPER_FEATURES, LinearModels
-from threadseek.recon.train.fitting import LINEAR_POSTS, fit_linear, lot, sample
+from threadseek.recon.train.fitting import LINEAR_POSTS, fit_linear
 
 TRAINING_SHARE = 0.75
 CURVE_THREADS = (0, 10, 30, 100, 300, 1_000, 3_000)

@@ -9,7 +9,7 @@ from threadseek.evaluation.replies.measures import TreeScores
 from threadseek.forum.arrays.jit import Bools, Float32s
 from threadseek.forum.batch import batches
 from threadseek.forum.progress import progress
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.model import ReplyModel
 from threadseek.recon.reconstruct import choose_parents
@@ -33,7 +33,7 @@ class Outcome:
             np.concatenate([tree[2:] for tree in trees])
             for trees in (self.truths, self.parents, self.confidences)
         )
-        return confidences[truths != UNKNOWN], (parents == truths)[truths != UNKNOWN]
+        return confidences[truths != NO_POST], (parents == truths)[truths != NO_POST]
 
 
 @dataclass(slots=True)
@@ -54,7 +54,7 @@ class Trial:
                 evidence, starts = ReplyEvidence.of(batch, model.lexicon), batch.thread_posts[1:-1]
                 for method, outcome in outcomes.items():
                     parents, confidences = choose_parents(batch, evidence, model, method, evidence.cited)
-                    local = np.maximum(parents - evidence.turns.roots, UNKNOWN)
+                    local = np.maximum(parents - evidence.turns.roots, NO_POST)
                     outcome.parents += [tree.tolist() for tree in np.split(local, starts)]
                     outcome.confidences += np.split(confidences, starts)
                 advance(len(batch.posts))

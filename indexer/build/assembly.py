@@ -12,14 +12,15 @@ from threadseek.forum.batch import ANONYMOUS, Batch
 from threadseek.forum.text.line_kinds import LAST_OWN_KIND
 from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.text.tokens import tokenizer
+from threadseek.forum.thread import NO_POST
 from threadseek.indexer.build.inversion import invert
 from threadseek.indexer.build.links import ThreadLink
 from threadseek.indexer.build.permalinks import find_links
 from threadseek.indexer.schema.documents import PostDocument, ThreadDocument
 from threadseek.indexer.schema.records import ABSENT, POST, SECONDS_A_DAY, THREAD, UNDATED, Records, name_hash
 from threadseek.qa.features.authors import REPLIED, AuthorRecords
-from threadseek.qa.verdicts import NO_POST, STATE_NAMES, Verdicts
-from threadseek.recon.trees import LINK_NAMES, NO_PARENT, Trees
+from threadseek.qa.verdicts import STATE_NAMES, Verdicts
+from threadseek.recon.trees import LINK_NAMES, Trees
 
 MOST_LINKS_IN = 300  # whose words a thread takes on
 UNTITLED_CHARACTERS = 80
@@ -38,7 +39,7 @@ def make_records(
     threads, posts = np.zeros(len(batch.threads), THREAD), np.zeros(len(batch.posts), POST)
     roots, sizes = batch.thread_posts[:-1], np.diff(batch.thread_posts)
     rows = np.repeat(np.arange(len(roots)), sizes)
-    replies = trees.parents != NO_PARENT
+    replies = trees.parents != NO_POST
     dated = ~np.isnan(batch.times)
     posts["key"] = [stable_hash(post.post_id) for post in batch.posts]
     posts["author_name"] = [_name_hash(post.author_name) for post in batch.posts]
@@ -121,8 +122,8 @@ def make_documents(
         PostDocument(
             post_id=post.post_id,
             parent_id=ids[parents[at]],
-            link=None if parents[at] == NO_PARENT else LINK_NAMES[links[at]],
-            confidence=None if parents[at] == NO_PARENT else confidences[at],
+            link=None if parents[at] == NO_POST else LINK_NAMES[links[at]],
+            confidence=None if parents[at] == NO_POST else confidences[at],
             link_reason=trees.reasons[at],
             answer_rank=ranks[at] or None,
             answer_probability=probabilities[at],

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import softmax
 
 from threadseek.forum.arrays.jit import Bools, Float32s
+from threadseek.forum.text.prose import QUESTIONS
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import ASKED, JOINED
-from threadseek.qa.features.prose import QUESTIONS
 from threadseek.qa.features.roles import Roles
 from threadseek.qa.verdicts import NO_POST
 

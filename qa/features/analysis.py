@@ -7,11 +7,11 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints
 from threadseek.forum.batch import Batch
+from threadseek.forum.text.prose import Prose
 from threadseek.qa.baselines import similarity_scores
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.features.overlap import addressees
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows, Reading
-from threadseek.qa.features.prose import Prose
 from threadseek.qa.features.roles import Roles
 from threadseek.recon.cpmi.relevance import PairRelevance
 from threadseek.recon.trees import Trees

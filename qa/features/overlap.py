@@ -4,9 +4,9 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Float32s, Ints, compiled, find_slot, table_size
 from threadseek.forum.batch import Batch
+from threadseek.forum.text.prose import Prose
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import tokenizer
-from threadseek.qa.features.prose import Prose
 from threadseek.qa.features.roles import Roles
 from threadseek.qa.verdicts import NO_POST
 

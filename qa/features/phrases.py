@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Float32s, Int32s, Ints, compiled, find_slot, mix, table_size
-from threadseek.qa.features.prose import RARE, Prose
+from threadseek.forum.text.prose import RARE, Prose
 
 PhraseRows = Any  # a sparse matrix [texts, phrases]
 UNKNOWN = -1

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadseek.forum.arrays.jit import Float32s, Floats, Ints, compiled
+from threadseek.forum.text.prose import SHAPE_NAMES
 from threadseek.qa.baselines import structure_scores
 from threadseek.qa.features.acts import ACT_NAMES, ANSWERS, CONFIRMS, CUE_NAMES, SECONDS, SOLVES
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import ANSWERED_BACK, ASKED, JOINED, LAST_WORD, REPLIED
 from threadseek.qa.features.overlap import CONTENT, ECHO_NAMES, word_overlap
-from threadseek.qa.features.prose import SHAPE_NAMES
 from threadseek.qa.features.roles import Roles, Values
 from threadseek.qa.verdicts import NO_POST
 

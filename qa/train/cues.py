@@ -8,10 +8,10 @@ from scipy.sparse.linalg import lsqr
 
 from threadseek.forum.arrays.jit import Bools, Float32s
 from threadseek.forum.batch import Batch
+from threadseek.forum.text.prose import Prose
 from threadseek.qa.features.acts import UNLABELLED_CUES
 from threadseek.qa.features.authors import JOINED, AuthorRecords
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows
-from threadseek.qa.features.prose import Prose
 from threadseek.qa.features.roles import Roles, Values
 from threadseek.qa.verdicts import NO_POST
 

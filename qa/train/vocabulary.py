@@ -6,10 +6,10 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.batch import Batch
+from threadseek.forum.text.prose import RARE, Prose
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.qa.features.phrases import Phrasebook
-from threadseek.qa.features.prose import RARE, Prose
 
 MIN_AUTHORS = 30
 MIN_AUTHORS_IN_COMMUNITY = 5

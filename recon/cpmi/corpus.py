@@ -8,7 +8,7 @@ import numpy as np
 from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled, find_slot, offsets, table_size
 from threadseek.forum.batch import ANONYMOUS, Batch, analyse
 from threadseek.forum.text.terms import stable_hash
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.recon.cpmi.bags import FLAGS, Bags, content_words, excerpts, token_flags
 from threadseek.recon.cpmi.mining import mine_pairs, revealing_tokens
 
@@ -48,7 +48,7 @@ class PairCorpus:
             batch.authors,
             mined,
             cues,
-            np.where(batch.stored_parents == UNKNOWN, 0, posts - batch.stored_parents).astype(np.int32),
+            np.where(batch.stored_parents == NO_POST, 0, posts - batch.stored_parents).astype(np.int32),
         )
 
     @classmethod

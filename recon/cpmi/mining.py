@@ -12,6 +12,7 @@ from threadseek.forum.post import Post
 from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, OWN
 from threadseek.forum.text.terms import COMMON_BIT, fold
 from threadseek.forum.text.tokens import Tokens, tokenizer
+from threadseek.forum.thread import NO_POST
 from threadseek.recon.cpmi.bags import marked_lines
 
 GREETING, MENTION, ADDRESS, NUMBER, HONORIFIC, WROTE = range(6)
@@ -19,7 +20,6 @@ CUE_EXAMPLES = ("Hi Ann,", "@ann", "Ann> or Ann:", ">>119", "Annさん", "Ann wr
 
 LINES_READ = 3  # further down, a name is more often spoken of than spoken to
 CHARACTERS_READ = 200
-NOBODY = -1
 
 _NAME = r"[^\s,:;!?>、，：＞]{1,30}"
 _NAMES = rf"(?P<name>{_NAME}(?: {_NAME}){{0,3}})"
@@ -100,15 +100,15 @@ class _Audience:
     def numbered(self, number: int, writer: int) -> int:
         """Boards number their posts either through the site, as the ids do, or from 1 in each thread."""
         in_thread = self._root + number - 1
-        return self._numbered.get(number, in_thread if self._root <= in_thread < writer else NOBODY)
+        return self._numbered.get(number, in_thread if self._root <= in_thread < writer else NO_POST)
 
     def named(self, aliases: list[str], writer: int) -> tuple[int, str]:
         """The latest post of the one other person whom the first known alias fits; and that alias."""
         for alias in aliases:
             if bearers := self._bearers.get(alias):
                 others = bearers - {int(self._batch.authors[writer])} if len(bearers) <= 2 else bearers
-                return self._latest[next(iter(others))] if alias and len(others) == 1 else NOBODY, alias
-        return NOBODY, ""
+                return self._latest[next(iter(others))] if alias and len(others) == 1 else NO_POST, alias
+        return NO_POST, ""
 
 
 def _cues(
@@ -127,7 +127,7 @@ def _cues(
                 ends = [word.end() for word in _WORD.finditer(body, *match.span("name"))]
                 if kind in (GREETING, MENTION) and len(alias.split()) < len(ends):  # "Thanks Ann that works"
                     cue_end = ends[len(alias.split()) - 1]
-            if parent != NOBODY:
+            if parent != NO_POST:
                 yield parent, post, kind, cue_start, cue_end
 
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from threadseek.forum.arrays.files import Arrays, load_model
+from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Float32s, Int32s
 from threadseek.forum.batch import Batch
+from threadseek.learning.model_file import ModelFile
 from threadseek.recon.cpmi.associations import NOISE_COUNT, Associations, strength
 from threadseek.recon.cpmi.bags import Bags, content_words, excerpts
 from threadseek.recon.cpmi.corpus import PairCorpus, linked_posts
 
-SHIPPED = Path(__file__).with_name("relevance.npz")
+PAIRS = ModelFile(Path(__file__).parents[1] / "models" / "pairs.npz", format=2)
 
 MOST_WORDS, WORD_PARTNERS, WORD_EVIDENCE = 20_000, 4, 15.0
 MOST_PHRASES, PHRASE_PARTNERS = 20_000, 16
@@ -27,8 +28,8 @@ class PairRelevance:
     functional: Associations  # CPMI of a phrase in a post and a phrase in its reply
 
     @classmethod
-    def load(cls, path: Path = SHIPPED) -> "PairRelevance":
-        return cls.from_arrays(load_model(path))
+    def load(cls) -> "PairRelevance":
+        return cls.from_arrays(PAIRS.load())
 
     @classmethod
     def fit(cls, batches: Iterable[Batch]) -> "PairRelevance":

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from threadseek.forum.arrays.jit import Float32s, Int32s, offsets
+from threadseek.forum.arrays.ragged import places
 from threadseek.forum.batch import Batch
-from threadseek.forum.thread import UNKNOWN
+from threadseek.forum.structure import Turns
+from threadseek.forum.text.mentions import LATEST_POST, find_mentions
+from threadseek.forum.text.own_text import MAX_TOKENS, own_text
+from threadseek.forum.text.post_numbers import find_numbers
+from threadseek.forum.thread import NO_POST
 from threadseek.recon.features.lexicon import Lexicon
-from threadseek.recon.features.mentions import LATEST_POST, find_mentions
-from threadseek.recon.features.numbers import find_numbers
-from threadseek.recon.features.overlap import Bags, content_words, fill_bags, own_text, phrases
+from threadseek.recon.features.overlap import OPENING_WORDS, Bags, fill_bags, phrases
 from threadseek.recon.features.quoting import MARGIN, Quoting
 from threadseek.recon.features.style import style_features
-from threadseek.recon.features.turns import NONE, Turns
 from threadseek.recon.tables import Pairs, Table
 
 WINDOW = 12  # the latest posts, which are always candidates, as the root is
@@ -31,22 +33,24 @@ class ReplyEvidence:
     style_features: dict[str, Float32s]  # [posts] each
     usage: Any  # see Lexicon.usage
     habits: Float32s  # [posts, HABITS]
-    cited: Int32s  # [posts] or UNKNOWN
-    hinted: Int32s  # [posts] or UNKNOWN
+    cited: Int32s  # [posts] or NO_POST
+    hinted: Int32s  # [posts] or NO_POST
 
     @classmethod
     def of(cls, batch: Batch, lexicon: Lexicon) -> "ReplyEvidence":
         turns = Turns.of(batch)
-        text = own_text(batch, turns)
-        numbers = lexicon.look_up(text.words)
+        # A thread of two posts leaves no choice of parent.
+        text = own_text(batch, np.where(turns.ends - turns.roots > 2, MAX_TOKENS, OPENING_WORDS))
+        numbers = lexicon.words.look_up(text.words)
         rarities = lexicon.rarities[numbers]
         usage = lexicon.usage(text, numbers)
         spans = (text.post_tokens, turns.thread_posts, turns.people)
+        naming, named, mentions = find_mentions(batch, turns, text, numbers == len(lexicon.words))
         return cls(
             turns,
-            fill_bags(content_words(text), *spans, rarities),
+            fill_bags(text.content_words, *spans, rarities),
             fill_bags(phrases(text), *spans, (rarities + np.roll(rarities, -1)) / 2),
-            find_mentions(batch, turns, text, numbers == len(lexicon.words)),
+            Table(Pairs.ordered(naming, named, len(turns)), mentions),
             Quoting.of(batch),
             style_features(batch, text),
             usage,
@@ -64,7 +68,7 @@ class ReplyEvidence:
         posts = np.arange(len(turns))
         named = mentions.values[:, LATEST_POST].astype(np.int32)
         quoted = quotes.values[:, MARGIN] > 0
-        after_own = np.where(turns.previous_own == NONE, NONE, turns.previous_own + 1)
+        after_own = np.where(turns.previous_own == NO_POST, NO_POST, turns.previous_own + 1)
         return self._candidates(
             clamped,
             [
@@ -79,11 +83,11 @@ class ReplyEvidence:
 
     def _candidates(self, clamped: Int32s | None, extras: list[tuple[Any, Any]]) -> Pairs:
         roots, posts = self.turns.roots, np.arange(len(self.turns))
-        clamped = np.full(len(posts), UNKNOWN, np.int32) if clamped is None else clamped
-        free = clamped == UNKNOWN
+        clamped = np.full(len(posts), NO_POST, np.int32) if clamped is None else clamped
+        free = clamped == NO_POST
         counts = np.minimum(posts - roots, WINDOW) * free
         windows = np.repeat(posts, counts)
-        recent = windows - 1 - (np.arange(len(windows)) - np.repeat(offsets(counts)[:-1], counts))
+        recent = windows - 1 - places(offsets(counts))
         parts = [(windows, recent), (posts, roots), *extras]
         later, earlier = (np.concatenate(side) for side in zip(*parts, strict=True))
         valid = free[later] & (earlier >= 0) & (earlier < later)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from threadseek.forum.arrays.jit import Float32s
-from threadseek.recon.features import mentions, quoting
+from threadseek.forum.text import mentions
+from threadseek.forum.thread import NO_POST
+from threadseek.recon.features import quoting
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.features.lexicon import HABITS
 from threadseek.recon.features.overlap import OVERLAPS, overlaps
-from threadseek.recon.features.turns import NONE
 from threadseek.recon.tables import Pairs, Table
 
 Columns = Iterator[tuple[str, Any]]
@@ -51,7 +52,7 @@ def _time(evidence: ReplyEvidence, pairs: Pairs) -> Columns:
         times[parent + 1] - times[parent],
     )
     since_own = np.where(
-        turns.previous_own[post] == NONE, np.nan, times[post] - times[turns.previous_own[post]]
+        turns.previous_own[post] == NO_POST, np.nan, times[post] - times[turns.previous_own[post]]
     )
     columns = {
         "gap": gap,
@@ -83,20 +84,20 @@ def _turn_taking(evidence: ReplyEvidence, pairs: Pairs) -> Columns:
     yield "to the starter", theirs == root
     yield "own posts", turns.ordinals[post]
     yield "their posts", turns.ordinals[parent]
-    yield "posts since own", np.where(own_last == NONE, MISSING, post - own_last)
-    yield "after own post", np.where(own_last == NONE, MISSING, parent - own_last)
+    yield "posts since own", np.where(own_last == NO_POST, MISSING, post - own_last)
+    yield "after own post", np.where(own_last == NO_POST, MISSING, parent - own_last)
     yield "after own first post", parent - own
-    yield "until own next", np.where(turns.next_own[post] == NONE, MISSING, turns.next_own[post] - post)
-    yield "their next", np.where(their_next == NONE, MISSING, their_next - post)
-    yield "until their next", np.where(their_next == NONE, MISSING, their_next - parent)
-    yield "since their last", np.where(their_last == NONE, MISSING, parent - their_last)
+    yield "until own next", np.where(turns.next_own[post] == NO_POST, MISSING, turns.next_own[post] - post)
+    yield "their next", np.where(their_next == NO_POST, MISSING, their_next - post)
+    yield "until their next", np.where(their_next == NO_POST, MISSING, their_next - parent)
+    yield "since their last", np.where(their_last == NO_POST, MISSING, parent - their_last)
     superseded, step = np.zeros(len(pairs)), their_next
     for _ in range(4):
-        between = (step != NONE) & (step < post)
+        between = (step != NO_POST) & (step < post)
         superseded += between
         step = np.where(between, turns.next_own[step], step)
     yield "their posts since", superseded
-    yield "they write next", np.where(step == NONE, MISSING, step - post)
+    yield "they write next", np.where(step == NO_POST, MISSING, step - post)
     yield "they wrote the previous post", people[post - 1] == theirs
     yield "it follows own post", (parent > root) & (people[parent - 1] == own)
     yield "own post follows it", (parent + 1 < post) & (people[parent + 1] == own)

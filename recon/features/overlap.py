@@ -5,13 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Float32s, Int32s, Ints, compiled, find_slot, table_size
-from threadseek.forum.batch import Batch
-from threadseek.forum.text.line_kinds import LAST_OWN_KIND
-from threadseek.forum.text.line_shapes import FIRST_UNSPACED
-from threadseek.forum.text.terms import COMMON_BIT
-from threadseek.recon.features.turns import Turns
+from threadseek.forum.text.own_text import OwnText
 
-MAX_TOKENS = 1_000  # of a post's own; what follows is a log or a listing
 OPENING_WORDS = 10
 OVERLAPS = (
     "cosine",
@@ -26,16 +21,6 @@ OVERLAPS = (
 )
 
 
-class OwnText(NamedTuple):
-    """The authors' own tokens; only the first few where a thread is too short to leave a choice of parent."""
-
-    post_tokens: Ints  # [posts + 1]
-    terms: Ints  # [tokens]
-    words: Ints  # [tokens] the term; in a script without spaces, the pair it begins, or 0
-    starts: Int32s  # [tokens] offsets in the batch's text
-    ends: Int32s
-
-
 class Bags(NamedTuple):
     """Each post's distinct words, in order of first use."""
 
@@ -47,42 +32,12 @@ class Bags(NamedTuple):
     new_to_author: Bools  # [entries]
 
 
-def own_text(batch: Batch, turns: Turns) -> OwnText:
-    layout, bodies = batch.layout, batch.bodies
-    limits = np.where(turns.ends - turns.roots > 2, MAX_TOKENS, OPENING_WORDS)
-    post_tokens, tokens = _own_tokens(
-        layout.post_lines, layout.line_tokens, layout.kinds <= LAST_OWN_KIND, limits
-    )
-    terms, starts = bodies.terms[tokens], bodies.starts[tokens]
-    words = np.where(bodies.characters[starts] >= FIRST_UNSPACED, bodies.pairs[tokens], terms)
-    return OwnText(post_tokens, terms, words, starts, bodies.ends[tokens])
-
-
-def content_words(text: OwnText) -> Ints:
-    return np.where(text.words & COMMON_BIT, 0, text.words)
-
-
 def phrases(text: OwnText) -> Ints:
     """Each word with the next, function words included; three characters in a script without spaces."""
     joined = np.zeros_like(text.words)
     joined[:-1] = text.words[:-1] * 31 + text.words[1:]
     joined[text.post_tokens[text.post_tokens > 0] - 1] = 0
     return joined
-
-
-@compiled
-def _own_tokens(post_lines: Ints, line_tokens: Ints, own_lines: Bools, limits: Ints) -> tuple[Ints, Ints]:
-    post_tokens, tokens = np.zeros(len(post_lines), np.int64), np.empty(line_tokens[-1], np.int64)
-    count = 0
-    for post in range(len(post_lines) - 1):
-        for line in range(post_lines[post], post_lines[post + 1]):
-            if own_lines[line]:
-                room = limits[post] - (count - post_tokens[post])
-                for token in range(line_tokens[line], min(line_tokens[line + 1], line_tokens[line] + room)):
-                    tokens[count] = token
-                    count += 1
-        post_tokens[post + 1] = count
-    return post_tokens, tokens[:count]
 
 
 @compiled

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Bytes, Floats, Int32s, Ints, compiled
+from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints, compiled
 from threadseek.forum.batch import Batch
-from threadseek.forum.text.layout import Layout
-from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, LAST_OWN_KIND, QUOTE
+from threadseek.forum.text.line_kinds import FOREIGN_QUOTE, LAST_OWN_KIND, QUOTE
 from threadseek.forum.text.line_shapes import NINE, ZERO
+from threadseek.forum.text.mentions import first_attribution
 from threadseek.forum.text.tokens import COLON
 from threadseek.recon.tables import Pairs, Table
 
 # The columns of the table. Places count from 1, in lines that have words; a margin is as in Layout.
 TOKENS, MARGIN, OUTER_MARGIN, DEPTH, FIRST_PLACE, ANSWERED = range(6)
 NO_TIME = -1
-ATTRIBUTION_LINES = 4
 
 
 @dataclass(slots=True)
@@ -61,29 +60,6 @@ class Quoting:
                 posts,
             ),
         )
-
-
-def first_attribution(layout: Layout) -> Bools:
-    """[lines] the attribution of each post's outermost quotation."""
-    return _first_attribution(layout.post_lines, layout.line_tokens, layout.kinds, layout.depths)
-
-
-@compiled
-def _first_attribution(post_lines: Ints, line_tokens: Ints, kinds: Bytes, depths: Bytes) -> Bools:
-    chosen = np.zeros(len(kinds), np.bool_)
-    for post in range(len(post_lines) - 1):
-        quoted, taken = False, 0
-        for line in range(post_lines[post], post_lines[post + 1]):
-            if kinds[line] == ATTRIBUTION and (depths[line] == 0 or not quoted):
-                if taken == ATTRIBUTION_LINES or (taken and depths[line] != depths[line - 1]):
-                    break
-                chosen[line] = True
-                taken += 1
-            elif taken:
-                break
-            elif QUOTE <= kinds[line] <= FOREIGN_QUOTE and line_tokens[line + 1] > line_tokens[line]:
-                quoted = True
-    return chosen
 
 
 @compiled

@@ -7,7 +7,7 @@ from threadseek.forum.batch import Batch
 from threadseek.forum.text.cues import Cues
 from threadseek.forum.text.line_kinds import CODE, LAST_OWN_KIND, OWN
 from threadseek.forum.text.line_shapes import CODELIKE, SPACE
-from threadseek.recon.features.overlap import OwnText
+from threadseek.forum.text.own_text import OwnText
 
 QUESTION_MARK, EXCLAMATION_MARK = b"?!"
 READ_TOKENS, OPENING_TOKENS = 150, 5

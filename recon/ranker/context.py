@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.thread import NO_POST
 from threadseek.recon.features import quoting
 from threadseek.recon.features.analysis import ReplyEvidence
-from threadseek.recon.features.turns import NONE
 from threadseek.recon.tables import Pairs, Table
 
 
@@ -30,7 +30,7 @@ def context_features(
     their_last, their_next = turns.previous_own[parent], turns.next_own[parent]
     chance, to_them, to_me = links.at(post, parent), to_person.at(post, theirs), to_person.at(parent, own)
     likeliest = candidates.winners(chances)
-    following = np.where(post + 1 < turns.ends[post], post + 1, NONE)
+    following = np.where(post + 1 < turns.ends[post], post + 1, NO_POST)
     chained = links.at(np.arange(posts), np.arange(posts) - 1) * (np.arange(posts) > turns.roots + 1)
     # A reply to the post often carries, nested, what the post quoted, even if the post's text is lost.
     quotes = evidence.quoting.table

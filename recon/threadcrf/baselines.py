@@ -30,7 +30,7 @@ class LinearModels:
 
     @classmethod
     def fit(cls, labelled: Sequence[tuple[ReplyEvidence, Int32s]]) -> "LinearModels":
-        """Each batch comes with its true parents, some of which may be UNKNOWN."""
+        """Each batch comes with its true parents, some of which may be NO_POST."""
         examples = []
         for evidence, truth in labelled:
             candidates = evidence.nearby()

@@ -4,8 +4,8 @@ Conditional Random Fields" (SIGIR 2011)."""
 import numpy as np
 
 from threadseek.forum.arrays.jit import Bytes, Float32s, Floats, Int32s, Ints, compiled
+from threadseek.forum.text.mentions import ATTRIBUTED, STRENGTH
 from threadseek.recon.features.analysis import ReplyEvidence
-from threadseek.recon.features.mentions import ATTRIBUTED, STRENGTH
 from threadseek.recon.features.overlap import Bags, overlaps
 from threadseek.recon.tables import Pairs
 from threadseek.recon.threadcrf.inference import Graph

@@ -9,7 +9,7 @@ from msgspec.structs import replace as with_fields
 from threadseek.forum.batch import Batch
 from threadseek.forum.text.line_kinds import ATTRIBUTION, QUOTE
 from threadseek.forum.text.line_shapes import POINTER
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 
 CHAT_SECONDS, CHAT_WORDS, CHAT_CHARACTERS = 40, 14, 90
 
@@ -65,6 +65,6 @@ def without_parents(thread: Thread) -> tuple[Thread, list[int]]:
     parents = {
         post.post_id: places[thread.posts[parent].post_id]
         for post, parent in zip(thread.posts, thread.stored_parents, strict=True)
-        if parent != UNKNOWN
+        if parent != NO_POST
     }
-    return hidden, [parents.get(post.post_id, UNKNOWN) for post in hidden.posts]
+    return hidden, [parents.get(post.post_id, NO_POST) for post in hidden.posts]

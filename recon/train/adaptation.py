@@ -8,8 +8,9 @@ import numpy as np
 from threadseek.forum.arrays.jit import Bools
 from threadseek.forum.batch import Batch, analyse, batches
 from threadseek.forum.progress import progress
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.learning.boosting import BoostedTrees
+from threadseek.learning.splits import lot
 from threadseek.recon.cpmi.mining import NUMBER, MinedPairs, mine_pairs
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.features.links import pair_features
@@ -17,7 +18,7 @@ from threadseek.recon.model import ReplyModel
 from threadseek.recon.ranker.scorer import MIN_CHOICES, Choices, fit_round, shortlist
 from threadseek.recon.tables import Pairs
 from threadseek.recon.train.ablations import with_bodies
-from threadseek.recon.train.fitting import lot, teaches, with_less_evidence
+from threadseek.recon.train.fitting import teaches, with_less_evidence
 
 MAX_POSTS = 60_000
 HELD_OUT_SHARE = 0.25
@@ -69,17 +70,17 @@ class _Labelled:
         turns, post, parent = evidence.turns, pairs.later, pairs.earlier
         if self.mined is None:
             return parent == self.batch.stored_parents[post], self.sees_root | (parent != turns.roots[post])
-        named, exact = np.full(len(turns), UNKNOWN), np.zeros(len(turns), bool)
+        named, exact = np.full(len(turns), NO_POST), np.zeros(len(turns), bool)
         named[self.mined.later], exact[self.mined.later] = self.mined.earlier, self.mined.kinds == NUMBER
         right = np.where(
             exact[post], parent == named[post], turns.people[parent] == turns.people[named[post]]
         )
-        return right & (named[post] != UNKNOWN), turns.people[parent] != turns.people[post]
+        return right & (named[post] != NO_POST), turns.people[parent] != turns.people[post]
 
 
 def adapt(threads: Sequence[Thread], language: str, base: ReplyModel, in_use: ReplyModel) -> Adaptation:
     """Add trees to `base`, and compare the result with `in_use` on threads that neither has learned from."""
-    links = [parent for thread in threads for parent in thread.stored_parents[2:] if parent != UNKNOWN]
+    links = [parent for thread in threads for parent in thread.stored_parents[2:] if parent != NO_POST]
     sees_root = links.count(0) >= MIN_ROOT_SHARE * len(links)
     held = [thread for thread in threads if lot(thread.thread_id, "adaptation") < HELD_OUT_SHARE]
     rest = [thread for thread in threads if lot(thread.thread_id, "adaptation") >= HELD_OUT_SHARE]
@@ -94,7 +95,7 @@ def adapt(threads: Sequence[Thread], language: str, base: ReplyModel, in_use: Re
         bias, trees = _learn_from_mined(Choices.joined(mined_parts), base)
         adapted = _with_trees(adapted, trees)
     teaching = [thread for thread in rest if teaches(thread)]
-    result.recorded = sum(parent != UNKNOWN for thread in teaching for parent in thread.stored_parents[2:])
+    result.recorded = sum(parent != NO_POST for thread in teaching for parent in thread.stored_parents[2:])
     with progress("Reading links", sum(len(thread.posts) for thread in teaching)) as advance:
         for batch in batches(teaching, language):
             recorded_parts += [
@@ -123,7 +124,7 @@ def hide_cues(batch: Batch) -> tuple[Batch, MinedPairs]:
     """The pairs mined from posts without a recorded parent, and the batch with those cues cut out."""
     mined = mine_pairs(batch)
     roots = batch.thread_posts[batch.thread_posts.searchsorted(mined.later, "right") - 1]
-    new = (batch.stored_parents[mined.later] == UNKNOWN) & (mined.later > roots + 1)
+    new = (batch.stored_parents[mined.later] == NO_POST) & (mined.later > roots + 1)
     mined = MinedPairs(*(getattr(mined, part.name)[new] for part in fields(mined)))
     bodies = [post.body for post in batch.posts]
     for post, start, end in np.column_stack((mined.later, mined.cue_starts, mined.cue_ends)).tolist():

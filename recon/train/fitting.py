@@ -1,6 +1,6 @@
 """Fit every reply model from scratch, on forums whose parents are at least partly recorded."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,13 @@ from threadseek.forum.arrays.jit import Bools, Floats, Int32s
 from threadseek.forum.batch import Batch, analyse, batches
 from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.progress import progress
-from threadseek.forum.text.terms import stable_hash
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.learning.boosting import BoostedTrees
+from threadseek.learning.model_file import Seen
+from threadseek.learning.ridge import fit_ridge, out_of_fold
+from threadseek.learning.splits import lot, sample
 from threadseek.recon.features.analysis import ReplyEvidence
-from threadseek.recon.features.lexicon import Lexicon, fit_habits, observed_habits
+from threadseek.recon.features.lexicon import Lexicon, observed_habits
 from threadseek.recon.model import ReplyModel
 from threadseek.recon.ranker.crf import DEFAULT_FEATURES, REACH, DefaultModel, node_features
 from threadseek.recon.ranker.network import Network
@@ -32,7 +34,7 @@ from threadseek.recon.train.ablations import (
 
 MIN_THREADS = 100
 LINEAR_POSTS = 2_500  # of each forum; 13 weights need no more
-HABIT_FOLDS = 3
+HABIT_FOLDS, HABIT_PENALTY = 3, 25.0
 REMOVALS = (without_times, with_dates_only, without_authors, as_chat, as_chat, as_chat, as_chat)
 REMOVAL_SHARE = 1 / 60  # of threads, for each entry above
 MIN_QUOTING_SHARE = 0.2  # of posts; below it a copy without quotations would teach nothing new
@@ -55,44 +57,26 @@ FULL = Effort()
 class Lesson:
     forum: int
     evidence: ReplyEvidence
-    truth: Int32s  # [posts] or UNKNOWN
+    truth: Int32s  # [posts] or NO_POST
     batch: Batch | None  # kept only where the lesson is held out from the trees, for the CRF's weights
 
     def confirms(self, pairs: Pairs) -> Bools:
         return np.asarray(pairs.earlier == self.truth[pairs.later])
 
 
-def lot(thread_id: str, purpose: str) -> float:
-    """A number in [0, 1) that is always the same for a thread and a purpose."""
-    return stable_hash(f"{purpose} {thread_id}") % 2**32 / 2**32
-
-
 def teaches(thread: Thread) -> bool:
     """Whether a post that had a choice of parents has a recorded one."""
-    return any(parent != UNKNOWN for parent in thread.stored_parents[2:])
+    return any(parent != NO_POST for parent in thread.stored_parents[2:])
 
 
-def draw(sizes: Mapping[str, int], posts: int) -> list[str]:
-    """Thread ids drawn by lot until their threads hold this many posts."""
-    chosen = []
-    for thread_id in sorted(sizes, key=lambda thread_id: lot(thread_id, "sample")):
-        if posts <= 0:
-            break
-        chosen.append(thread_id)
-        posts -= sizes[thread_id]
-    return chosen
-
-
-def sample(threads: Iterable[Thread], posts: int) -> list[Thread]:
-    by_id = {thread.thread_id: thread for thread in threads}
-    return [by_id[name] for name in draw({name: len(thread.posts) for name, thread in by_id.items()}, posts)]
-
-
-def train(forums: Sequence[Sequence[Thread]], language: str, effort: Effort = FULL) -> ReplyModel:
+def train(
+    forums: Sequence[Sequence[Thread]], language: str, effort: Effort = FULL
+) -> tuple[ReplyModel, Seen]:
     forums = [sample(filter(teaches, forum), effort.posts) for forum in forums]
     lexicon, lessons = prepare(forums, language)
     few = [thread for forum in forums for thread in sample(forum, LINEAR_POSTS)]
-    return ReplyModel(lexicon, fit_default(lessons, effort), fit_linear(few, lexicon, language))
+    model = ReplyModel(lexicon, fit_default(lessons, effort), fit_linear(few, lexicon, language))
+    return model, Seen.of(thread for forum in forums for thread in forum)
 
 
 def fit_linear(threads: Iterable[Thread], lexicon: Lexicon, language: str) -> LinearModels:
@@ -200,7 +184,10 @@ def _learn_habits(lexicon: Lexicon, lessons: Sequence[Lesson], folds: Any) -> No
 
     usage = vstack([lesson.evidence.usage for lesson in lessons], format="csr")
     targets = np.concatenate([observed_habits(lesson.evidence.turns, lesson.truth) for lesson in lessons])
-    lexicon.habits, unseen = fit_habits(usage, targets, folds)
+    without = [
+        fit_ridge(usage[folds != fold], targets[folds != fold], HABIT_PENALTY) for fold in range(HABIT_FOLDS)
+    ]
+    lexicon.habits, unseen = np.mean(without, axis=0), out_of_fold(usage, folds, without)
     for lesson in lessons:
         lesson.evidence.habits, unseen = np.split(unseen, [len(lesson.truth)])
         lesson.evidence.usage = None

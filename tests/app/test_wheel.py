@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 
 import httpx
-
 from build import ProjectBuilder
+
 from tests.search.web.processes import environment, served
 
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threadseek.forum.post import Post
-from threadseek.forum.thread import UNKNOWN, Thread
+from threadseek.forum.thread import NO_POST, Thread
 
 
 def post(name, day=None, parent=None, title=None):
@@ -32,6 +32,6 @@ def test_any_parents_and_dates_give_a_forest_in_order(rows):
     thread = Thread.from_posts([post(str(name), day, str(parent)) for name, (day, parent) in enumerate(rows)])
     assert len({member.post_id for member in thread.posts}) == len(rows)
     for index, parent in enumerate(thread.stored_parents):
-        assert parent == UNKNOWN or (
+        assert parent == NO_POST or (
             parent < index and thread.posts[parent].post_id == thread.posts[index].parent_id
         )

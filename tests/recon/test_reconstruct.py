@@ -4,17 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.recon.forums import random_thread, thread_of, trees_of
-from threadseek.forum.arrays.files import save_model
 from threadseek.forum.batch import analyse
-from threadseek.forum.errors import InputError, ThreadseekError
+from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.post import Post
-from threadseek.forum.thread import Thread, group_threads
+from threadseek.forum.text.mentions import BEGINNING, PART, SIGN_OFF, STRENGTH, WHOLE
+from threadseek.forum.thread import NO_POST, Thread, group_threads
 from threadseek.recon.features.analysis import MAX_CANDIDATES, WINDOW, ReplyEvidence
-from threadseek.recon.features.mentions import BEGINNING, PART, SIGN_OFF, STRENGTH, WHOLE
-from threadseek.recon.model import FILE_NAME, load_reply_model
+from threadseek.recon.model import load_reply_model
 from threadseek.recon.reconstruct import METHODS, reconstruct
 from threadseek.recon.threadcrf.features import edge_features
-from threadseek.recon.trees import CITED, INFERRED, NO_PARENT, STORED
+from threadseek.recon.trees import CITED, INFERRED, STORED
 
 OPENING = [
     ("Annika Berg", "My printer drops the last page of every job. What can I do?"),
@@ -179,9 +178,7 @@ def test_damaged_threads_still_give_trees(rows, method):
     trees = reconstruct(batch, load_reply_model(), method)
     roots = np.repeat(batch.thread_posts[:-1], np.diff(batch.thread_posts))
     for number, (parent, root, reason) in enumerate(zip(trees.parents, roots, trees.reasons, strict=True)):
-        assert (
-            (parent == NO_PARENT and not reason) if number == root else (root <= parent < number and reason)
-        )
+        assert (parent == NO_POST and not reason) if number == root else (root <= parent < number and reason)
     assert ((trees.confidences > 0) & (trees.confidences <= 1)).all()
 
 
@@ -190,7 +187,7 @@ def test_an_unknown_method_lists_the_known():
         trees_of(thread_of(*OPENING), method="best")
 
 
-def test_a_model_of_another_version_is_refused_with_the_remedy(tmp_path):
-    save_model(tmp_path / FILE_NAME, {"replies.format": np.array(0)})
-    with pytest.raises(InputError, match="train replies"):
-        load_reply_model(tmp_path)
+def test_a_model_that_0_1_trained_is_set_aside_with_the_remedy(tmp_path, caplog):
+    np.savez(tmp_path / "replies.npz", **{"replies.format": np.array(1)})
+    assert load_reply_model(tmp_path) is load_reply_model()
+    assert "threadseek train replies" in caplog.text

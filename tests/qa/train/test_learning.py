@@ -8,11 +8,11 @@ from tests.qa.forums import judge, marked_forum, thread
 from threadseek.forum.arrays.files import save_model
 from threadseek.forum.batch import analyse
 from threadseek.forum.errors import InputError
+from threadseek.forum.text.prose import ASK, END, HEAD, LINK, LISTING, NUMBER, START, STOP, TAIL, Prose
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.forum.thread import Thread
 from threadseek.qa.features.acts import UNLABELLED_CUES
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.prose import ASK, END, HEAD, LINK, LISTING, NUMBER, START, STOP, TAIL, Prose
 from threadseek.qa.model import FILE_NAME, load_answer_model, save_adaptation
 from threadseek.qa.train.adapting import adapt
 from threadseek.qa.train.cues import fit_unlabelled_cues

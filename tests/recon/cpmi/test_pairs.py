@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.recon.cpmi.pairs_forum import NAMES, posts
-from threadseek.forum.arrays.files import save_model
 from threadseek.forum.batch import analyse, batches
 from threadseek.forum.post import Post
 from threadseek.forum.thread import group_threads
@@ -161,10 +160,9 @@ def test_a_large_forum_is_sampled_by_whole_threads():
     assert set(np.bincount(corpus.thread_numbers()).tolist()) == {4}
 
 
-def test_a_saved_table_scores_alike_and_an_empty_forum_scores_nothing(fitted, tmp_path):
-    save_model(tmp_path / "pairs.npz", fitted.to_arrays())
+def test_a_saved_table_scores_alike_and_an_empty_forum_scores_nothing(fitted):
     pair = ("pump, tell me why", "valve, it is because")
-    assert scores(PairRelevance.load(tmp_path / "pairs.npz"), *pair) == scores(fitted, *pair)
+    assert scores(PairRelevance.from_arrays(fitted.to_arrays()), *pair) == scores(fitted, *pair)
     assert scores(PairRelevance.fit([]), *pair) == [0, 0]
 
 

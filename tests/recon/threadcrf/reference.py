@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from threadseek.forum.batch import Batch
+from threadseek.forum.text.mentions import ATTRIBUTED, STRENGTH
+from threadseek.forum.text.own_text import own_text
 from threadseek.recon.features.analysis import WINDOW, ReplyEvidence
-from threadseek.recon.features.mentions import ATTRIBUTED, STRENGTH
-from threadseek.recon.features.overlap import content_words, own_text
 
 
 def dense_threads(batch: Batch, evidence: ReplyEvidence) -> list[Any]:
-    text = own_text(batch, evidence.turns)
-    words = content_words(text).tolist()
+    text = own_text(batch)
+    words = text.content_words.tolist()
     bags = [Counter(filter(None, words[a:b])) for a, b in itertools.pairwise(text.post_tokens.tolist())]
     table = evidence.mentions
     named = table.values[:, STRENGTH] + table.values[:, ATTRIBUTED] > 0

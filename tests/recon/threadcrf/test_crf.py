@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from tests.recon.forums import random_thread
 from tests.recon.threadcrf.reference import dense_threads
 from threadseek.forum.batch import analyse
-from threadseek.forum.thread import UNKNOWN
+from threadseek.forum.thread import NO_POST
 from threadseek.recon.features.analysis import WINDOW, ReplyEvidence
 from threadseek.recon.model import load_reply_model
 from threadseek.recon.reconstruct import choose_parents
@@ -36,7 +36,7 @@ def enumerated(field, reference, weights):
 def example_of(threads, hide=0.0):
     batch, evidence = read(*threads)
     candidates = evidence.nearby()
-    truth = np.where(np.random.default_rng(0).random(len(batch.posts)) < hide, UNKNOWN, batch.stored_parents)
+    truth = np.where(np.random.default_rng(0).random(len(batch.posts)) < hide, NO_POST, batch.stored_parents)
     return Example.of(evidence, candidates, node_features(evidence, candidates), truth, WINDOW)
 
 

@@ -8,7 +8,7 @@ from threadseek.forum.batch import analyse, batches
 from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.recon.features.lexicon import Lexicon
-from threadseek.recon.model import FILE_NAME, load_reply_model
+from threadseek.recon.model import REPLIES, load_reply_model
 from threadseek.recon.ranker.network import Network, softmax_targets
 from threadseek.recon.train.ablations import without_quotations
 from threadseek.recon.train.adaptation import adapt, hide_cues
@@ -25,9 +25,9 @@ def accuracy(model, threads, method="default"):
 
 def test_training_from_scratch_learns_a_forum_and_survives_saving(tmp_path):
     forum = [random_thread(seed, 8) for seed in range(200)]
-    train([forum[:160]], "english", Effort(first_rounds=10, second_rounds=10, epochs=2)).save(
-        tmp_path / FILE_NAME
-    )
+    trained, seen = train([forum[:160]], "english", Effort(first_rounds=10, second_rounds=10, epochs=2))
+    REPLIES.save(REPLIES.own(tmp_path), trained.to_arrays(), seen)
+    assert [REPLIES.seen(tmp_path).has_thread(thread) for thread in forum] == [True] * 160 + [False] * 40
     model = load_reply_model(tmp_path)
     for method in ("default", "paper", "ranking-svm"):
         assert accuracy(model, forum[160:], method) > accuracy(model, forum[160:], "last") + 0.3
@@ -47,7 +47,7 @@ def test_the_lexicon_keeps_no_name_and_no_word_of_a_few_authors():
         for number in range(40)
     ]
     lexicon = Lexicon.count([batches(threads)])
-    assert set(lexicon.words.tolist()) == set(tokenizer().terms("the printer"))
+    assert set(lexicon.words.keys.tolist()) == set(tokenizer().terms("the printer"))
 
 
 def test_the_networks_gradient_matches_finite_differences():

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from threadseek.forum.arrays import ragged
 from threadseek.forum.arrays.jit import (
     Bools,
+    Bytes,
     Float32s,
     Int32s,
     Ints,
@@ -15,25 +17,26 @@ from threadseek.forum.arrays.jit import (
     table_size,
 )
 from threadseek.forum.batch import Batch
-from threadseek.forum.text.line_kinds import ATTRIBUTION
+from threadseek.forum.structure import Turns
+from threadseek.forum.text.layout import Layout
+from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, QUOTE
 from threadseek.forum.text.line_shapes import AT, FIRST_UNSPACED, GREATER, HEADER, LABELLED, NINE
+from threadseek.forum.text.own_text import OwnText, own_text
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import COLON, NEWLINE, tokenizer
-from threadseek.recon.features.overlap import OwnText
-from threadseek.recon.features.quoting import first_attribution
-from threadseek.recon.features.turns import NONE, Turns
-from threadseek.recon.tables import Pairs, Table
+from threadseek.forum.thread import NO_POST
 
 # How a name was recognised, from the weakest: "Doug" for Douglas, the name that the author signs with,
 # one word of the name, and all of it.
 BEGINNING, SIGN_OFF, PART, WHOLE = 1, 2, 3, 4
-# The columns of the table. Places count tokens from 1.
+# The columns of Mentions.values. Places count tokens from 1.
 STRENGTH, PLACE, PLACE_FROM_END, ADDRESSED, ATTRIBUTED, LATEST_POST = range(6)
 
 SIGNED = -1
 MAX_NAMED = 6  # authors for one post
 MAX_NAMESAKES = 6
 GREETING_TOKENS = 5
+ATTRIBUTION_LINES = 4
 RECENT_POSTS = 12  # whose authors a shortened name may stand for
 COMMA, SA, SHI, SAMA = map(ord, ",さ氏様")
 
@@ -57,8 +60,24 @@ class Aliases(NamedTuple):
     places: Ints  # the word's token among the names, or SIGNED
 
 
-def find_mentions(batch: Batch, turns: Turns, text: OwnText, unusual: Bools) -> Table:
-    """A table over (post, person). `unusual` marks the own tokens that are no everyday word."""
+class Mentions(NamedTuple):
+    """In order of the post, and then of the person."""
+
+    posts: Int32s
+    people: Int32s  # as in Turns
+    values: Float32s  # [mentions, columns]
+
+
+def addressees(batch: Batch, turns: Turns) -> tuple[Ints, Ints]:
+    """The posts that name another member in their own words, and that member's latest post before each."""
+    text = own_text(batch)
+    posts, _, values = find_mentions(batch, turns, text, np.zeros(len(text.terms), bool))
+    spoken = values[:, STRENGTH] > 0
+    return posts[spoken].astype(np.int64), values[spoken, LATEST_POST].astype(np.int64)
+
+
+def find_mentions(batch: Batch, turns: Turns, text: OwnText, unusual: Bools) -> Mentions:
+    """`unusual` marks the own tokens that are no everyday word, and so may be a short name or a sign-off."""
     # Two names a post: mail is attributed by address, and the id stands for that.
     spelled = tokenizer(batch.language).tokenize(
         [(name or "")[:80] for post in batch.posts for name in (post.author_name, post.author_id)]
@@ -81,15 +100,15 @@ def find_mentions(batch: Batch, turns: Turns, text: OwnText, unusual: Bools) -> 
         own, attributions, names, aliases, unusual, turns.thread_posts, turns.people
     )
     order = np.lexsort((people, posts))
-    return Table(Pairs.ordered(posts[order], people[order], len(turns)), values[order])
+    return Mentions(posts[order], people[order], values[order])
 
 
 def _list_aliases(own: Spans, names: Spans, unusual: Bools) -> Aliases:
     """Every word of each post's two names, and the unusual words that it is signed with."""
     posts = np.arange(len(own.runs) - 1)
-    owners = np.repeat(posts, np.diff(own.runs))
+    owners = ragged.owners(own.runs)
     signing = np.flatnonzero(unusual & (np.arange(len(owners)) >= _sign_offs(own)[owners]))
-    runs = np.append(np.repeat(np.arange(2 * len(posts)), np.diff(names.runs)), 2 * owners[signing])
+    runs = np.append(ragged.owners(names.runs), 2 * owners[signing])
     order = np.argsort(runs // 2, kind="stable")
     return Aliases(
         offsets(np.bincount(runs // 2, None, len(posts))),
@@ -116,7 +135,7 @@ def _find(
         root, end = thread_posts[thread], thread_posts[thread + 1]
         # Each term heads a chain, through `older`, of the aliases so far that have it.
         keys = np.zeros(table_size(4 * (aliases.post_aliases[end] - aliases.post_aliases[root])), np.int64)
-        heads = np.full(len(keys), NONE, np.int64)
+        heads = np.full(len(keys), NO_POST, np.int64)
         for post in range(root, end):
             first_row = count
             for attributed in range(2):
@@ -125,9 +144,9 @@ def _find(
                 for token in range(start, stop):
                     alias = heads[find_slot(keys, terms[token])]
                     greeting = token - start < GREETING_TOKENS and not attributed
-                    recent = post - 1 if greeting and alias == NONE and unusual[token] else NONE
-                    for _ in range(RECENT_POSTS if alias == NONE else MAX_NAMESAKES):
-                        if alias != NONE:
+                    recent = post - 1 if greeting and alias == NO_POST and unusual[token] else NO_POST
+                    for _ in range(RECENT_POSTS if alias == NO_POST else MAX_NAMESAKES):
+                        if alias != NO_POST:
                             name, place, alias = aliases.names[alias], aliases.places[alias], older[alias]
                             strength, addressed = _recognise(spans, token, stop, names, name, place)
                             strength *= place != SIGNED or greeting
@@ -152,7 +171,7 @@ def _find(
             latest[people[post]] = post
             for alias in range(aliases.post_aliases[post], aliases.post_aliases[post + 1]):
                 slot = find_slot(keys, aliases.terms[alias])
-                if heads[slot] == NONE or people[aliases.names[heads[slot]] // 2] != people[post]:
+                if heads[slot] == NO_POST or people[aliases.names[heads[slot]] // 2] != people[post]:
                     keys[slot], older[alias], heads[slot] = aliases.terms[alias], heads[slot], alias
     return posts[:count], named[:count], values[:count]
 
@@ -208,3 +227,26 @@ def _sign_offs(own: Spans) -> Ints:
                 if own.characters[at] == NEWLINE:
                     firsts[post] = token
     return firsts
+
+
+def first_attribution(layout: Layout) -> Bools:
+    """[lines] the attribution of each post's outermost quotation."""
+    return _first_attribution(layout.post_lines, layout.line_tokens, layout.kinds, layout.depths)
+
+
+@compiled
+def _first_attribution(post_lines: Ints, line_tokens: Ints, kinds: Bytes, depths: Bytes) -> Bools:
+    chosen = np.zeros(len(kinds), np.bool_)
+    for post in range(len(post_lines) - 1):
+        quoted, taken = False, 0
+        for line in range(post_lines[post], post_lines[post + 1]):
+            if kinds[line] == ATTRIBUTION and (depths[line] == 0 or not quoted):
+                if taken == ATTRIBUTION_LINES or (taken and depths[line] != depths[line - 1]):
+                    break
+                chosen[line] = True
+                taken += 1
+            elif taken:
+                break
+            elif QUOTE <= kinds[line] <= FOREIGN_QUOTE and line_tokens[line + 1] > line_tokens[line]:
+                quoted = True
+    return chosen

@@ -6,11 +6,11 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Int32s
 from threadseek.forum.batch import Batch
+from threadseek.forum.structure import Turns
 from threadseek.forum.text.line_shapes import GREATER, NINE, SPACE
+from threadseek.forum.text.own_text import OwnText
 from threadseek.forum.text.tokens import HASH, tokenizer
-from threadseek.forum.thread import UNKNOWN
-from threadseek.recon.features.overlap import OwnText
-from threadseek.recon.features.turns import Turns
+from threadseek.forum.thread import NO_POST
 
 OPEN_SQUARE = ord("[")
 POST_WORDS = "post comment reply message no"
@@ -18,7 +18,7 @@ _ID_NUMBER = re.compile(r"(?:^|\D)0*(\d{1,12})$")
 
 
 def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int32s]:
-    """For each post, the first earlier post that it cites, and one that a looser "#12" may mean; or UNKNOWN.
+    """For each post, the first earlier post that it cites, and one that a looser "#12" may mean; or NO_POST.
 
     A post cites what its source lists in `cites`, or what it anchors with >>119. Boards number their posts
     either through the site, as the ids do, or from 1 in each thread.
@@ -31,14 +31,14 @@ def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int
     chosen = anchored | worded | (before[:, 0] == HASH) | (before[:, 0] == OPEN_SQUARE)
     tokens, anchored, worded = tokens[chosen], anchored[chosen], worded[chosen]
     posts = text.post_tokens.searchsorted(tokens, "right") - 1
-    cited, hinted = _listed_citations(batch), np.full(len(turns), UNKNOWN, np.int32)
+    cited, hinted = _listed_citations(batch), np.full(len(turns), NO_POST, np.int32)
     numbered: dict[int, dict[int, int]] = {}
     spans = np.column_stack(
         (posts, turns.roots[posts], text.starts[tokens], text.ends[tokens], anchored, worded)
     )
     for post, root, start, end, is_anchor, is_worded in spans.tolist():
         digits, found = batch.bodies.text[start:end], cited if is_anchor else hinted
-        if found[post] != UNKNOWN or len(digits) > 12 or not digits.isdecimal():
+        if found[post] != NO_POST or len(digits) > 12 or not digits.isdecimal():
             continue
         if not is_anchor and not is_worded and len(digits) < 3:
             continue  # far more often an item of a list, or an index
@@ -55,11 +55,11 @@ def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int
 
 
 def _listed_citations(batch: Batch) -> Int32s:
-    cited = np.full(len(batch.posts), UNKNOWN, np.int32)
+    cited = np.full(len(batch.posts), NO_POST, np.int32)
     for thread, root in zip(batch.threads, batch.thread_posts.tolist(), strict=False):
         if any(post.cites for post in thread.posts):
             earlier: dict[str, int] = {}
             for number, post in enumerate(thread.posts, root):
-                cited[number] = next((earlier[name] for name in post.cites if name in earlier), UNKNOWN)
+                cited[number] = next((earlier[name] for name in post.cites if name in earlier), NO_POST)
                 earlier[post.post_id] = number
     return cited
