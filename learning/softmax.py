@@ -65,9 +65,8 @@ class Choices:
 
         def posterior(weights: Floats) -> tuple[float, Floats]:
             loss, slopes = self.loss(standard @ weights.astype(np.float32))
-            return loss + penalty * weights @ weights / 2, slopes.astype(
-                np.float32
-            ) @ standard + penalty * weights
+            pull = penalty * weights
+            return loss + float(pull @ weights) / 2, slopes.astype(np.float32) @ standard + pull
 
         fitted = minimize(
             posterior, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options={"maxiter": 60}
