@@ -72,4 +72,5 @@ def _usable_manifest(engine: Engine) -> Manifest | None:
 def _can_follow(manifest: Manifest, archive: Archive, settings: Settings, fingerprint: str) -> bool:
     made_alike = (manifest.language, manifest.fingerprint) == (settings.language, fingerprint)
     same_history = manifest.archive_id == archive.archive_id and manifest.revision <= archive.revision
+    same_history = same_history and manifest.private == archive.private
     return made_alike and same_history and archive.erased_at <= manifest.built_at_revision

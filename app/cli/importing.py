@@ -26,6 +26,11 @@ _SOURCE_OPTIONS = [
         multiple=True,
         help="The id or name of a forum that guests may read (vBulletin, XenForo). Repeat it for each.",
     ),
+    click.option(
+        "--read-as",
+        type=click.Choice(["guest", "member"]),
+        help="With member, also import what any ordinary member can read. The archive becomes private.",
+    ),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
     click.option("--encoding", metavar="NAME", help="The encoding of text files.  [default: utf-8]"),
 ]

@@ -1,6 +1,9 @@
 """One transaction on the archive: posts are added, replaced and deleted, and only the net change counts."""
 
+import secrets
 import sqlite3
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import blake2b
@@ -15,6 +18,7 @@ from threadseek.forum.limits import MAX_THREAD_POSTS
 from threadseek.forum.post import Post
 
 BATCH_POSTS = 500
+CONTENT = "characters, members_only, record, checksum"
 
 
 class Stored(NamedTuple):
@@ -65,9 +69,9 @@ class Changes:
         numbers = {id_: self._thread_number(id_) for id_ in dict.fromkeys(post.thread_id for post in posts)}
         self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?)", zip(numbers.values()))
         self.database.executemany(
-            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO posts (position, post_id, thread, origin, {CONTENT}) VALUES (?,?,?,?,?,?,?,?)",
             [
-                (position, post.post_id, numbers[post.thread_id], origin, len(post.body), encode_post(post))
+                (position, post.post_id, numbers[post.thread_id], origin, *_content(post))
                 for position, post in enumerate(posts, self.last_position + 1)
             ],
         )
@@ -76,8 +80,8 @@ class Changes:
     def replace(self, post: Post) -> None:
         self._remember(post.post_id)
         self.database.execute(
-            "UPDATE posts SET thread = ?, characters = ?, record = ? WHERE post_id = ?",
-            (self._thread_number(post.thread_id), len(post.body), encode_post(post), post.post_id),
+            f"UPDATE posts SET (thread, {CONTENT}) = (?, ?, ?, ?, ?) WHERE post_id = ?",
+            (self._thread_number(post.thread_id), *_content(post), post.post_id),
         )
         self.database.execute(
             "INSERT OR IGNORE INTO touched SELECT thread FROM posts WHERE post_id = ? AND position > ?",
@@ -134,6 +138,10 @@ class Changes:
                 (threads - threads_before, posts - posts_before),
             )
             execute("UPDATE threads SET revision = (SELECT revision FROM archive) WHERE number IN touched")
+            execute(
+                "INSERT INTO revisions SELECT revision, ?, ?, ?, ? FROM archive",
+                (secrets.token_hex(6), time.time(), changed, removed),
+            )
         if erasing:  # the index is rebuilt whole, so emptied threads need not leave their ids behind
             execute("UPDATE archive SET erased_at = revision")
             execute("DELETE FROM threads WHERE posts = 0")
@@ -161,6 +169,11 @@ class Changes:
         query = "SELECT thread_id FROM threads WHERE number IN touched AND posts > ?"
         if row := self.database.execute(query, [MAX_THREAD_POSTS]).fetchone():
             raise ThreadseekError(f"Thread {row[0]} would be over the limit of {MAX_THREAD_POSTS:,} posts.")
+
+
+def _content(post: Post) -> tuple[int, bool, bytes, int]:
+    record = encode_post(post)
+    return len(post.body), post.members_only, record, zlib.crc32(record)
 
 
 def _digest(record: bytes) -> bytes:

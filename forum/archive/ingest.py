@@ -10,6 +10,7 @@ from threadseek.forum.archive.changes import BATCH_POSTS, Changes, Stored, chang
 from threadseek.forum.archive.corrections import Correction, restorable, take_corrections
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.mail_threads import Mail, place_in_threads
+from threadseek.forum.archive.reader import Archive
 from threadseek.forum.archive.removal import blank_stored_quotations, scrub
 from threadseek.forum.archive.schema import decode_post, encode_post
 from threadseek.forum.archive.summary import ImportSummary, counted, listed
@@ -38,9 +39,20 @@ def ingest(
 ) -> ImportSummary:
     """Read the files, folders and addresses in `sources`. `complete` says that they are the whole site."""
     found = find_sources(sources, format)
-    summary = store(settings, found.read(settings), site=site, complete=complete)
+    with writer_lock(settings):
+        settings = _with_stored_view(settings, site)
+        summary = store(settings, found.read(settings), site=site, complete=complete)
     summary.skipped_files = found.skipped_files
     return summary
+
+
+def _with_stored_view(settings: Settings, site: str | None) -> Settings:
+    """A forgotten --read-as must neither publish a members' forum nor delete it."""
+    if settings.importing.read_as == "auto" and Archive.exists(settings.data_folder):
+        with Archive.open(settings.data_folder) as archive:
+            if archive.is_private(site):
+                return replace(settings, importing=replace(settings.importing, read_as="member"))
+    return settings
 
 
 def store(
@@ -62,7 +74,7 @@ def store(
             update = (
                 _Update(changes, forgotten, site, summary, whole_site=True) if source.whole_site else together
             )
-            for batch in _batches(source, site):
+            for batch in _batches(source, site, settings.importing.as_member):
                 update.take(source, batch)
                 advance(len(batch))
             update.end_source(source)
@@ -73,6 +85,7 @@ def store(
         summary.added, summary.changed, summary.removed = changes.commit()
         summary.threads = changes.value("SELECT threads FROM archive")
         summary.posts = changes.value("SELECT posts FROM archive")
+        summary.private = bool(changes.value("SELECT EXISTS (SELECT 1 FROM posts WHERE members_only)"))
         scrub(changes, settings)
     return summary
 
@@ -120,6 +133,7 @@ class _Update:
             self._changes.correct(correction)
         self._corrections.clear()
         self._summary.left_out.update(source.left_out)
+        self._summary.notes += source.notes
         if source.withdrawn or not self._origins:
             origin = self._origin(self._site, source.platform)
             self._changes.delete((_prefixed(self._site, post_id) for post_id in source.withdrawn), origin)
@@ -221,7 +235,7 @@ def _describe_clash(former: Post, post: Post, repeated: bool) -> str:
     return f"post {post.post_id} ({second}) would overwrite a different post ({first}). {ANOTHER_SITE}"
 
 
-def _batches(source: Source, site: str | None) -> Iterator[list[Post]]:
+def _batches(source: Source, site: str | None, as_member: bool) -> Iterator[list[Post]]:
     """Checked and prefixed posts. No batch holds an id twice."""
     batch: dict[str, Post] = {}
     characters = 0
@@ -229,6 +243,8 @@ def _batches(source: Source, site: str | None) -> Iterator[list[Post]]:
         if reason := breached_limit(post.body):
             source.left_out[reason] += 1
             continue
+        if as_member:
+            post = replace(post, members_only=True)
         if site and post.site != site:
             post = _under_site(post, site)
         if len(batch) == BATCH_POSTS or characters > BATCH_CHARACTERS or post.post_id in batch:

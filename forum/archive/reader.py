@@ -1,5 +1,6 @@
 """Read the archive: every post as it was imported, and nothing derived."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -63,6 +64,46 @@ class Archive:
     def erased_at(self) -> int:
         """The revision of the last `remove`. Whatever was derived before it holds removed words."""
         return int(self._facts("erased_at")[0])
+
+    @property
+    def private(self) -> bool:
+        """Whether any post is for members only."""
+        return any(self._rows("SELECT 1 FROM posts WHERE members_only LIMIT 1"))
+
+    def is_private(self, site: str | None) -> bool:
+        query = """SELECT 1 FROM posts WHERE members_only
+            AND origin IN (SELECT number FROM origins WHERE site = ?) LIMIT 1"""
+        return any(self._rows(query, [site or ""]))
+
+    def mark(self, revision: int) -> str:
+        """Tells this revision from one of the same number that a restored backup has reached."""
+        query = "SELECT mark FROM revisions WHERE revision = ?"
+        return next((mark for (mark,) in self._rows(query, [revision])), "")
+
+    def made_at(self, revision: int) -> float:
+        """Seconds since 1970; 0 for a revision from before format 2."""
+        query = "SELECT made FROM revisions WHERE revision = ?"
+        return next((made for (made,) in self._rows(query, [revision])), 0.0)
+
+    def superseded_since(self, revision: int) -> tuple[int, int]:
+        """How many posts were changed, and how many removed, after `revision`."""
+        query = "SELECT total(changed), total(removed) FROM revisions WHERE revision > ?"
+        ((changed, removed),) = self._rows(query, [revision])
+        return int(changed), int(removed)
+
+    def verify(self) -> None:
+        """Read the whole file. ArchiveError if any of it is damaged."""
+        ((verdict,),) = self._rows("PRAGMA integrity_check(1)")
+        if verdict != "ok":
+            raise damaged(self.path, verdict.splitlines()[-1])
+        for post_id, record, checksum in self._rows(
+            "SELECT post_id, CAST(record AS BLOB), checksum FROM posts"
+        ):
+            if zlib.crc32(record) != checksum:
+                raise damaged(self.path, f"post {post_id} is not as it was stored")
+        counted = "(SELECT count(*) FROM posts), (SELECT total(posts) FROM threads)"
+        if len(set(self._facts(f"posts, {counted}"))) > 1:
+            raise damaged(self.path, "its counts of posts disagree")
 
     def counts(self) -> tuple[int, int]:
         """Threads and posts."""

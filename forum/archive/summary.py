@@ -17,6 +17,8 @@ class ImportSummary:
     skipped_files: list[str] = field(default_factory=list)  # in a folder, and of no format we know
     threads: int = 0  # in the archive afterwards
     posts: int = 0
+    private: bool = False
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = [
@@ -31,7 +33,9 @@ class ImportSummary:
         if self.skipped_files:
             lines.append(f"Skipped, as they hold no posts: {listed(self.skipped_files)}.")
         lines.append(f"The archive holds {counted(self.posts, 'post')} in {counted(self.threads, 'thread')}.")
-        return "\n".join(lines)
+        if self.private:
+            lines.append("The archive is private: serve needs a password or a trusted proxy.")
+        return "\n".join(lines + self.notes)
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

@@ -149,7 +149,7 @@ class Tombstones:
     def _store(self, scope: int, hashes: set[int] | frozenset[int]) -> None:
         if hashes:  # sorted, so that they do not tell the order of the phrases
             packed = struct.pack(f"<{len(hashes)}i", *sorted(hashes))
-            self._database.execute("INSERT INTO fingerprints VALUES (?, ?)", (scope, packed))
+            self._database.execute("INSERT INTO fingerprints (scope, hashes) VALUES (?, ?)", (scope, packed))
             self._scopes.add(scope)
             self._fingerprints.cache_clear()
 

@@ -201,3 +201,12 @@ def test_importing_a_post_file_loads_no_heavy_library(space):
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "msgspec" in loaded
     assert not loaded & {"numpy", "numba", "sqlalchemy", "httpx", "selectolax", "markdown_it", "dateutil"}
+
+
+def test_a_forum_that_was_read_as_a_member_stays_private_until_it_is_read_as_a_guest(tmp_path):
+    space = Workspace(tmp_path)
+    assert "private" in str(Workspace(tmp_path, read_as="member").add(FORUM))
+    assert space.add([*FORUM, row(5)]).private
+    space.add(OTHER_FORUM, site="clay")
+    assert {post.site for post in space.posts.values() if not post.members_only} == {"clay"}
+    assert not Workspace(tmp_path, read_as="guest").add(FORUM, complete=True).private
