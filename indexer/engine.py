@@ -37,6 +37,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     threads: int
     posts: int
     updated_posts: int = 0  # reprocessed since the rebuild
+    new_spellings: list[str] = []  # words that came since the rebuild, and that its statistics lack
     language: str
     fingerprint: str  # of the models that made it
     model: SearchModel
@@ -61,6 +62,11 @@ class WeightedTerms(NamedTuple):
     terms: Ints  # distinct
     weights: Ints
     prior_weight: int = 0
+
+    def check(self) -> None:
+        """Past the limit, the embedded engine's scores would wrap round."""
+        if (total := int(self.weights.sum()) + self.prior_weight) > MAX_QUERY_WEIGHT:
+            raise ValueError(f"The query's weights add up to {total}; the limit is {MAX_QUERY_WEIGHT}.")
 
 
 @dataclass(slots=True)

@@ -28,7 +28,8 @@ from threadseek.indexer.schema.search_model import SearchModel
 
 POST_CHARACTERS = 200  # a post costs about this much besides its text
 BATCHES_A_WORKER = 4  # starting a process is not worth less work than this
-SMALL_FORUM_POSTS = 20_000  # up to here, even a word used once is offered as a spelling
+SMALL_FORUM_POSTS = 100_000  # up to here, even a word used once is offered as a spelling
+MOST_NEW_SPELLINGS = 5_000  # the latest; every reader loads them with the manifest
 DOCUMENTS_AT_ONCE = 500
 
 
@@ -89,11 +90,13 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
                 target for post in decode_document(stored).posts for target in post.linked_threads
             )
     tasks = list(_tasks(archive.thread_sizes(changed)))
+    known, new_spellings = set(index.statistics.spellings), dict.fromkeys(index.manifest.new_spellings)
     with _workers(settings, tasks) as workers:
         with closing(LinkTable(job.generation_folder)) as table:
             table.forget(changed)
-            for links in workers.map(job.find_links, tasks):
+            for links, spellings in workers.map(job.find_links_and_spellings, tasks):
                 table.add(links)
+                new_spellings |= dict.fromkeys(word for word in spellings if word not in known)
             affected |= table.resolve(archive, settings.importing.base_url)
         sizes = list(archive.thread_sizes(sorted(affected)))
         threads, posts = archive.counts()
@@ -108,6 +111,7 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
             posts=posts,
             updated_posts=updated_posts,
             curation=Curation.of(archive.corrections()),
+            new_spellings=list(new_spellings)[-MOST_NEW_SPELLINGS:],
         )
         replaced = np.array([stable_hash(thread_id) for thread_id in affected], np.int64)
         engine.update(

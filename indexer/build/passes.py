@@ -10,7 +10,7 @@ from threadseek.forum.batch import Batch, analyse
 from threadseek.indexer.build.assembly import make_documents, make_records
 from threadseek.indexer.build.links import BatchLinks, LinkTable, collect_links
 from threadseek.indexer.build.signatures import mark_signatures
-from threadseek.indexer.build.survey import BatchSurvey, survey_batch
+from threadseek.indexer.build.survey import BatchSurvey, count_spellings, survey_batch
 from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch
 from threadseek.indexer.schema.documents import encode_documents
 from threadseek.indexer.schema.pack import map_file, unpack
@@ -41,8 +41,9 @@ class Job:
         links = collect_links(batch) if self.links else BatchLinks([], [], set())
         return survey_batch(batch, self.fewest_spelling_uses), links
 
-    def find_links(self, thread_ids: list[str]) -> BatchLinks:
-        return collect_links(self._read(thread_ids))
+    def find_links_and_spellings(self, thread_ids: list[str]) -> tuple[BatchLinks, list[str]]:
+        batch = self._read(thread_ids)
+        return collect_links(batch), list(count_spellings(batch))
 
     def index(self, thread_ids: list[str]) -> IndexedBatch:
         statistics, authors, reply_model, answer_model = _frozen(self)

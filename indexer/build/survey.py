@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
-from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, mix
+from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled, mix
 from threadseek.forum.batch import Batch
 from threadseek.forum.text.terms import fold_case
 from threadseek.indexer.build.inversion import word_roles
@@ -16,8 +16,9 @@ from threadseek.indexer.schema.pack import to_array
 from threadseek.qa.features.authors import AuthorRecords
 
 MOST_SPELLINGS = 100_000
-SHORTEST_SPELLING, LONGEST_SPELLING = 3, 24
+SHORTEST_SPELLING, LONGEST_SPELLING = 2, 40
 BATCHES_A_MERGE = 64
+CAPITAL_A, CAPITAL_Z, SMALL_A, SMALL_Z = b"AZaz"
 
 
 @dataclass(slots=True)
@@ -28,11 +29,11 @@ class BatchSurvey:
     title_frequencies: tuple[Ints, Int32s]
     endings: tuple[Ints, Int32s]
     spellings: dict[str, int]
+    author_names: dict[str, int]
     authors: AuthorRecords
 
 
 def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
-    """A spelling is noted if at least `fewest_uses` of the batch's posts have it."""
     bodies, titles = batch.bodies, batch.titles
     roles = word_roles(batch)
     keys, post_keys = _indexed_terms(bodies.terms, bodies.pairs, roles, bodies.text_tokens)
@@ -41,13 +42,6 @@ def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
     frequencies = group_frequencies(
         np.concatenate((keys, title_keys)), np.concatenate((post_keys, thread_keys[1:] + len(keys)))
     )
-    spellings: Counter[str] = Counter()
-    for tokens, counted in ((bodies, roles), (titles, title_roles)):
-        forms = _word_forms(tokens.terms, tokens.starts, tokens.ends, tokens.characters, counted)
-        _, uses, firsts = group_frequencies(forms, tokens.text_tokens)
-        firsts, uses = firsts[uses >= fewest_uses], uses[uses >= fewest_uses]
-        spans = zip(tokens.starts[firsts].tolist(), tokens.ends[firsts].tolist(), uses.tolist(), strict=True)
-        spellings.update({fold_case(tokens.text[start:end]): count for start, end, count in spans})
     authors = AuthorRecords.count(batch)
     return BatchSurvey(
         len(batch.threads),
@@ -55,9 +49,30 @@ def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
         frequencies[:2],
         group_frequencies(title_keys, thread_keys)[:2],
         count_endings(batch),
-        spellings,
+        count_spellings(batch, fewest_uses),
+        Counter(post.author_name for post in batch.posts if post.author_name),
         authors,
     )
+
+
+def count_spellings(batch: Batch, fewest_uses: int = 1) -> Counter[str]:
+    """The words of titles, and of at least `fewest_uses` posts. A name like macOS is also kept as written."""
+    spellings: Counter[str] = Counter()
+    title_roles = np.ones(len(batch.titles.terms), np.uint8)
+    for tokens, roles, fewest in (
+        (batch.bodies, word_roles(batch), fewest_uses),
+        (batch.titles, title_roles, 1),
+    ):
+        written = np.frombuffer(tokens.text.encode("utf-32-le", "surrogatepass"), np.int32)
+        forms, humped = _word_forms(tokens.terms, tokens.starts, tokens.ends, written, roles)
+        _, uses, firsts = group_frequencies(forms, tokens.text_tokens)
+        firsts, uses = firsts[uses >= fewest], uses[uses >= fewest]
+        columns = (tokens.starts[firsts], tokens.ends[firsts], humped[firsts], uses)
+        for start, end, is_name, count in zip(*(column.tolist() for column in columns), strict=True):
+            spellings[fold_case(word := tokens.text[start:end])] += count
+            if is_name:
+                spellings[word] += count
+    return spellings
 
 
 class Survey:
@@ -67,6 +82,7 @@ class Survey:
         self._threads = self._posts = self._postings = 0
         self._frequencies, self._title_frequencies, self._endings = Tally(), Tally(), Tally()
         self._spellings: Counter[str] = Counter()
+        self._author_names: Counter[str] = Counter()
         self._authors: list[AuthorRecords] = []
 
     def add(self, part: BatchSurvey) -> None:
@@ -76,9 +92,8 @@ class Survey:
         self._frequencies.add(*part.frequencies)
         self._title_frequencies.add(*part.title_frequencies)
         self._endings.add(*part.endings)
-        self._spellings.update(part.spellings)
-        if len(self._spellings) > 4 * MOST_SPELLINGS:
-            self._spellings = Counter(dict(self._spellings.most_common(2 * MOST_SPELLINGS)))
+        self._spellings = _added(self._spellings, part.spellings)
+        self._author_names = _added(self._author_names, part.author_names)
         self._authors.append(part.authors)
         if len(self._authors) == BATCHES_A_MERGE:
             self._authors = [AuthorRecords.merge(self._authors)]
@@ -86,7 +101,7 @@ class Survey:
     def arrays(self) -> Arrays:
         """What indexer.statistics.Statistics reads."""
         frequencies, endings = self._frequencies.at_least(2), self._endings.at_least(SIGNATURE_THREADS)
-        spellings = [word for word, _ in self._spellings.most_common(MOST_SPELLINGS) if word.isalpha()]
+        spellings = [word for word, _ in self._spellings.most_common(MOST_SPELLINGS)]
         titled = self._title_frequencies.at_least(1)
         authors = AuthorRecords.merge(self._authors).to_arrays()
         return {
@@ -98,8 +113,14 @@ class Survey:
             "endings": endings.keys,
             "ending_threads": endings.counts,
             "spellings": to_array(spellings),
+            "author_names": to_array([name for name, _ in self._author_names.most_common(MOST_SPELLINGS)]),
             **authors,
         }
+
+
+def _added(total: Counter[str], part: dict[str, int]) -> Counter[str]:
+    total.update(part)
+    return Counter(dict(total.most_common(2 * MOST_SPELLINGS))) if len(total) > 4 * MOST_SPELLINGS else total
 
 
 @compiled
@@ -117,12 +138,19 @@ def _indexed_terms(terms: Ints, pairs: Ints, roles: Bytes, text_tokens: Ints) ->
 
 
 @compiled
-def _word_forms(terms: Ints, starts: Int32s, ends: Int32s, characters: Int32s, roles: Bytes) -> Ints:
-    """A stem and a length tell "printer" from "printers" well enough. Zero where no spelling is wanted."""
-    forms = np.zeros(len(terms), np.int64)
+def _word_forms(
+    terms: Ints, starts: Int32s, ends: Int32s, written: Int32s, roles: Bytes
+) -> tuple[Ints, Bools]:
+    """Each word's form (zero if no spelling is wanted), and whether just one capital follows a small letter.
+
+    A stem and a length tell "printer" from "printers" well enough.
+    """
+    forms, humped = np.zeros(len(terms), np.int64), np.zeros(len(terms), np.bool_)
     for token in range(len(terms)):
-        length = ends[token] - starts[token]
-        lettered = min(characters[starts[token]], characters[ends[token] - 1]) >= ord("a")
-        if roles[token] and lettered and SHORTEST_SPELLING <= length <= LONGEST_SPELLING:
-            forms[token] = mix(terms[token], length)
-    return forms
+        start, length = starts[token], ends[token] - starts[token]
+        if roles[token] and written[start] >= CAPITAL_A and SHORTEST_SPELLING <= length <= LONGEST_SPELLING:
+            humps = 0
+            for at in range(start + 1, start + length):
+                humps += CAPITAL_A <= written[at] <= CAPITAL_Z and SMALL_A <= written[at - 1] <= SMALL_Z
+            forms[token], humped[token] = mix(terms[token], 2 * length + (humps == 1)), humps == 1
+    return forms, humped

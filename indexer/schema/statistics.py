@@ -44,6 +44,12 @@ class Statistics:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """The forum's words, in lower case, the most used first."""
+        """The forum's words, the most used first: in lower case, and names like macOS also as written."""
         words: list[str] = from_array(self.arrays["spellings"])
         return words
+
+    @cached_property
+    def author_names(self) -> list[str]:
+        """Those with the most posts first."""
+        names: list[str] = from_array(self.arrays["author_names"])
+        return names

@@ -50,8 +50,10 @@ def conditions_of(query: Query, words: Words, language: str) -> Conditions:
     )
     # Otherwise any "thanks" by that author, or without that word, would let a matching thread through.
     picks_posts = conditions.excluded or conditions.authors or days("after") or days("before")
-    if picks_posts and not conditions.required and any(clause.is_plain for clause in query.clauses):
-        return replace(conditions, any_of=tuple(term for term in words.spans if term in words.weights))
+    if picks_posts and not conditions.required and words.spans and any(c.is_plain for c in query.clauses):
+        return replace(
+            conditions, forms_in_post=(tuple((term,) for term in words.spans if term in words.weights),)
+        )
     return conditions
 
 

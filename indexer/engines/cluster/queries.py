@@ -7,7 +7,7 @@ import numpy as np
 from threadseek.forum.arrays.jit import Ints
 from threadseek.indexer.engine import WeightedTerms
 from threadseek.indexer.engines.cluster.layout import PRIOR, Json, State, term_names
-from threadseek.indexer.schema.conditions import Conditions, Phrase
+from threadseek.indexer.schema.conditions import Conditions, Forms, Phrase
 
 BY_TIE = {"tie": "desc"}
 BEST_FIRST = [{"_score": "desc"}, BY_TIE]
@@ -40,6 +40,7 @@ class Queries:
         return {"bool": {"filter": filters, "must_not": self._invisible}}
 
     def ranking(self, query: WeightedTerms, conditions: Conditions) -> Json:
+        query.check()
         weighted = zip(_names(query.terms), query.weights.tolist(), strict=True)
         summands: list[Json] = [
             {"bool": {"should": [self._feature(name, weight) for name, weight in weighted if weight]}}
@@ -74,21 +75,31 @@ def _filters(conditions: Conditions) -> list[Json]:
     filters: list[Json] = [{"terms": {field: values}} for field, values in wanted.items() if values]
     filters += [_phrase("title", phrase) for phrase in conditions.in_title]
     filters += [{"bool": {"must_not": _phrase("title", phrase)}} for phrase in conditions.not_in_title]
+    filters += [_any_form("title", forms) for forms in conditions.forms_in_title]
+    if conditions.wording:
+        worded = {"bool": {"filter": [_in_post(_any_form("posts.words", f)) for f in conditions.wording]}}
+        filters.append({"bool": {"should": [worded, {"terms": {"thread": conditions.spared}}]}})
 
     demanded = [_phrase("posts.words", phrase) for phrase in conditions.required]
-    if conditions.any_of:
-        demanded.append(_any_term("posts.words", _names(conditions.any_of)))
+    demanded += [_any_form("posts.words", forms) for forms in conditions.forms_in_post]
     if conditions.authors:
         demanded.append({"terms": {"posts.authors": conditions.authors}})
-    days = {"gte": conditions.first_day, "lte": conditions.last_day}
-    if any(day is not None for day in days.values()):
-        demanded.append({"range": {"posts.day": days}})
+    if days := conditions.day_ranges():
+        ranges = [{"range": {"posts.day": {"gte": first, "lte": last}}} for first, last in days]
+        demanded.append({"bool": {"should": ranges}})
     refused = [_phrase("posts.words", phrase) for phrase in conditions.excluded]
     if demanded or refused:
-        filters.append(
-            {"nested": {"path": "posts", "query": {"bool": {"filter": demanded, "must_not": refused}}}}
-        )
+        filters.append(_in_post({"bool": {"filter": demanded, "must_not": refused}}))
     return filters
+
+
+def _in_post(query: Json) -> Json:
+    return {"nested": {"path": "posts", "query": query}}
+
+
+def _any_form(field: str, forms: Forms) -> Json:
+    words = _any_term(field, _names([form[0] for form in forms if len(form) == 1]))
+    return {"bool": {"should": [words, *(_phrase(field, form) for form in forms if len(form) > 1)]}}
 
 
 def _any_term(field: str, names: list[str]) -> Json:

@@ -105,6 +105,11 @@ def holding_all(columns: Columns, terms: Ints) -> NDArray[np.bool_]:
     return holding
 
 
+def holding_any(columns: Columns, terms: Ints) -> NDArray[np.bool_]:
+    """[documents, padded] whether a thread holds at least one of the terms."""
+    return _add(columns, terms, np.ones(len(terms), np.int64), HELD_BIT) > 0
+
+
 @compiled
 def best(scores: Scores, ties: Ints, limit: int) -> tuple[Int32s, Ints]:
     """The top documents with a score, in order, and for each its score and tie as one number."""

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled
 from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Candidates, Manifest, Matches, WeightedTerms
-from threadseek.indexer.engines.embedded.columns import Scores, add_up, best, holding_all
+from threadseek.indexer.engines.embedded.columns import Scores, add_up, best, holding_all, holding_any
 from threadseek.indexer.engines.embedded.segment import Segment
-from threadseek.indexer.schema.conditions import Conditions
+from threadseek.indexer.schema.conditions import Conditions, hold_wording
 from threadseek.indexer.schema.records import ABSENT, UNDATED
 from threadseek.indexer.schema.statistics import Statistics
 
@@ -26,6 +27,7 @@ class EmbeddedIndex:
         self._records = [segment.records for segment in segments]
 
     def top_threads(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Candidates:
+        query.check()
         found = []
         for segment in self.segments:
             columns = segment.thread_columns
@@ -41,6 +43,7 @@ class EmbeddedIndex:
         return self._best_of(found, limit)
 
     def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
+        query.check()
         found = []
         for segment in self.segments:
             columns = segment.post_columns
@@ -107,6 +110,7 @@ def _best_passing(
     ties = segment.thread_columns.ties
     if (holding := _holding(segment, NO_ROWS, conditions)) is not None:
         scores *= holding
+    conditions = replace(conditions, wording=(), spared=())
     rows, _ = best(scores, ties, FIRST_TRY * limit)
     passing = conditions.passing_threads(segment.records, rows)
     if len(passing) >= limit or len(rows) < FIRST_TRY * limit:
@@ -121,14 +125,40 @@ def _passing(segment: Segment, held: Ints, conditions: Conditions) -> Int32s:
     holding = _holding(segment, held, conditions)
     eligible = segment.alive if holding is None else segment.alive & holding[: len(segment.alive)]
     rows = np.flatnonzero(eligible).astype(np.int32)
+    conditions = replace(conditions, wording=(), spared=())
     return conditions.passing_threads(segment.records, rows) if conditions else rows
 
 
 def _holding(segment: Segment, held: Ints | Int32s, conditions: Conditions) -> Bools | None:
-    """The weights rule out the threads that lack a required word, before any record is read."""
+    """The weights rule out threads that lack a required word before any record is read. Settles `wording`."""
     phrases = conditions.required + conditions.in_title
     required = {*held.tolist(), *(term for phrase in phrases for term in phrase)}
-    return holding_all(segment.thread_columns, np.array(list(required), np.int64)) if required else None
+    holding = holding_all(segment.thread_columns, np.array(list(required), np.int64)) if required else None
+    if not conditions.wording:
+        return holding
+    worded = _worded(segment, conditions)
+    return worded if holding is None else worded & holding
+
+
+def _worded(segment: Segment, conditions: Conditions) -> Bools:
+    """[threads, padded] Records are read only where a form of several words may be all that a thread has."""
+    columns = segment.thread_columns
+    worded, doubts = np.ones(len(columns.ties), np.bool_), []
+    for forms in conditions.wording:
+        sure = holding_any(columns, np.array([form[0] for form in forms if len(form) == 1], np.int64))
+        phrases = tuple(form for form in forms if len(form) > 1)
+        possible = sure
+        for phrase in phrases:
+            possible = possible | holding_all(columns, np.array(phrase, np.int64))
+        worded &= possible
+        doubts += [(sure, phrases)] if phrases else []
+    for sure, phrases in doubts:
+        rows = np.flatnonzero(worded & ~sure).astype(np.int32)
+        worded[rows] = hold_wording(segment.records, rows, [phrases])
+    if conditions.spared:
+        rows = segment.rows_of(np.array(conditions.spared, np.int64))
+        worded[rows[rows != ABSENT]] = True
+    return worded
 
 
 @compiled

@@ -6,6 +6,7 @@ phrases match.
 
 import random
 import secrets
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -131,6 +132,9 @@ def random_conditions(rng, threads):
         taken = [rng.choice(sorted(terms)) for terms in text[start : start + rng.randint(1, 4)] if terms]
         return tuple(taken) or (WORDS[0], WORDS[0])
 
+    def forms():
+        return (*((term,) for term in rng.sample(WORDS + PAIRS, rng.randint(0, 2))), phrase())
+
     choices = {
         "threads": tuple(thread.key for thread in rng.sample(threads, len(threads) // 2 + 1)),
         "forums": some([name_hash(forum) for forum in FORUMS[1:]]),
@@ -141,14 +145,17 @@ def random_conditions(rng, threads):
         "not_in_title": (phrase(),),
         "required": tuple(phrase() for _ in range(rng.choice([1, 1, 2]))),
         "excluded": (phrase(), phrase()),
-        "any_of": some(WORDS + PAIRS),
+        "forms_in_post": tuple(forms() for _ in range(rng.randint(1, 2))),
+        "forms_in_title": (forms(),),
+        "wording": tuple(forms() for _ in range(rng.randint(1, 3))),
+        "post_years": some([1969, 1970, 2021, 2022]),
         "authors": some(AUTHORS[1:]),
         "first_day": rng.choice([-3, 0, 19_002]),
         "last_day": rng.choice([0, 19_003]),
     }
-    return Conditions(
-        **{name: choices[name] for name in rng.sample([*choices, "required"], rng.randint(0, 3))}
-    )
+    names = rng.sample([*choices, "required", "wording"], rng.randint(0, 3))
+    spared = tuple(thread.key for thread in rng.sample(threads, min(len(threads), rng.choice([0, 5]))))
+    return Conditions(**{name: choices[name] for name in names}, spared=spared * ("wording" in names))
 
 
 def has(text, phrase):
@@ -160,9 +167,13 @@ def passes(thread, asked):
     facts = thread.facts
     wanted = [(asked.threads, thread.key), (asked.forums, facts["forum"]), (asked.sites, facts["site"])]
     wanted += [(asked.years, facts["year"]), (asked.states, facts["state"])]
+    texts = [thread.title, *(post.own for post in thread.posts)]
+    worded = all(any(has(text, form) for text in texts for form in forms) for forms in asked.wording)
     return (
         all(value in values for values, value in wanted if values)
         and all(has(thread.title, phrase) for phrase in asked.in_title)
+        and (worded or thread.key in asked.spared)
+        and all(any(has(thread.title, form) for form in forms) for forms in asked.forms_in_title)
         and not any(has(thread.title, phrase) for phrase in asked.not_in_title)
         and any(post_passes(post, [] if at else thread.title, asked) for at, post in enumerate(thread.posts))
     )
@@ -173,7 +184,11 @@ def post_passes(post, title, asked):
     return (
         all(has(text, phrase) for phrase in asked.required)
         and not any(has(text, phrase) for phrase in asked.excluded)
-        and (not asked.any_of or any(has(text, [term]) for term in asked.any_of))
+        and all(any(has(text, form) for form in forms) for forms in asked.forms_in_post)
+        and (
+            not asked.post_years
+            or (post.day != UNDATED and time.gmtime(post.day * 86_400)[0] in asked.post_years)
+        )
         and (not asked.authors or any(author in asked.authors for author in post.authors))
         and (asked.first_day is None or UNDATED != post.day >= asked.first_day)
         and (asked.last_day is None or UNDATED != post.day <= asked.last_day)
