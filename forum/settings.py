@@ -94,6 +94,9 @@ class Settings(Section, frozen=True):
     site: SiteSettings = msgspec.field(default_factory=SiteSettings)
     sign_in: SignInSettings = msgspec.field(default_factory=SignInSettings)
 
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "language", self.language.strip().lower())
+
     @property
     def data_folder(self) -> Path:
         return Path(self.data).expanduser()

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from msgspec.structs import astuple, replace
 
 from threadseek.forum.archive.changes import Changes
-from threadseek.forum.archive.tombstones import Tombstones
+from threadseek.forum.archive.tombstones import Tombstones, author_key
 from threadseek.forum.post import Post
 
 SUBJECT_SECONDS = 7 * 86_400  # how long after a mail a reply may join it by subject alone
@@ -19,10 +19,17 @@ class Mail(Post, gc=False):
     references: tuple[str, ...] = ()  # its ancestors' post ids, the oldest first
     subject: str = ""  # without "Re:" and tags, in lower case
     is_reply: bool = False
+    conversation: str | None = None  # the id that Google gave its thread
+    former_author_id: str | None = None  # what version 0.1 called its sender
 
 
 def place_in_threads(mails: Sequence[Post], changes: Changes, forgotten: Tombstones) -> list[Post]:
     threader = _Threader(changes, forgotten)
+    for mail in mails if forgotten else ():
+        if isinstance(mail, Mail) and mail.former_author_id not in (None, mail.author_id):
+            former = replace(mail, author_id=mail.former_author_id)
+            if mail.author and forgotten.has("author", author_key(former)):
+                forgotten.add("author", author_key(mail))
     placed = {threader.place(mail): mail for mail in mails if isinstance(mail, Mail)}
     # Only now are the threads final: a later mail may have joined those of two earlier ones.
     return [
@@ -47,18 +54,20 @@ class _Threader:
             if known[0] == sent:
                 return post_id
             post_id += f"-{sent or 0:.0f}"  # some programs reuse a Message-ID
-        marks = ",".join("?" * (len(mail.references) + 1))
+        # A conversation is kept like an ancestor that never arrives.
+        links = (*mail.references, *([f"{mail.site or ''} {mail.conversation}"] if mail.conversation else []))
+        marks = ",".join("?" * (len(links) + 1))
         query = f"SELECT thread_id, is_reply IS NOT NULL FROM mail WHERE post_id IN ({marks})"
-        relatives = self._execute(query, [post_id, *mail.references]).fetchall()
+        relatives = self._execute(query, [post_id, *links]).fetchall()
         threads = {thread_id for thread_id, _ in relatives}
         orphan = mail.is_reply and not any(arrived for _, arrived in relatives)
         subject = _subject_key(mail)
-        if subject is not None and sent is not None:
+        if subject is not None and sent is not None and not mail.conversation:
             threads |= self._threads_by_subject(subject, sent, orphan, threads)
         thread_id = self._merge(threads) if threads else (*mail.references, post_id)[0]
         row = (post_id, thread_id, subject, sent, mail.is_reply)
         self._execute("INSERT OR REPLACE INTO mail VALUES (?, ?, ?, ?, ?)", row)
-        for reference in mail.references:
+        for reference in links:
             self._execute(
                 "INSERT OR IGNORE INTO mail (post_id, thread_id) VALUES (?, ?)", (reference, thread_id)
             )

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from threadseek.forum.archive.changes import Changes, changing
 from threadseek.forum.archive.corrections import erase_corrections
 from threadseek.forum.archive.lock import writer_lock
@@ -13,7 +15,7 @@ from threadseek.forum.archive.schema import ArchiveError, decode_post
 from threadseek.forum.archive.summary import counted
 from threadseek.forum.archive.tombstones import QUOTE_MARKS, Tombstones, author_key, is_marked_quotation
 from threadseek.forum.errors import NotFoundError, ThreadseekError
-from threadseek.forum.importers.mail.senders import sender_id
+from threadseek.forum.importers.mail.senders import SENDER_ID, sender_id
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
 from threadseek.forum.text.line_kinds import ATTRIBUTION, QUOTE
@@ -134,15 +136,22 @@ def _posts_by(
     ids, name = {author, sender_id(author)}, author.casefold()
     by_id: list[Post] = []
     by_name: list[Post] = []
+    without_id: list[Post] = []
     for post in changes.all_posts():
         if site in (None, post.site or ""):
             if post.author_id in ids:
                 by_id.append(post)
             elif post.author_name and post.author_name.casefold() == name:
                 by_name.append(post)
+            elif post.author_name and not post.author_id:
+                without_id.append(post)
             post.body = ""
     # A guest who typed the same name is taken for the member; two members with one name are not.
     matches = by_id + [post for post in by_name if not (by_id and post.author_id)]
+    # A list that rewrites From may leave only the sender's name, in earlier mails or in later ones.
+    senders = [replace(post, author_id=None) for post in matches if SENDER_ID.fullmatch(post.author_id or "")]
+    sender_keys = {author_key(post) for post in senders if not (post.author or "…").endswith("…")}
+    matches += [post for post in without_id if author_key(post) in sender_keys]
     if not matches and not forgotten.has("request", author):
         raise NotFoundError(f"There is no post by {author}. {NOT_THERE}")
     if len(sites := {post.site or "" for post in matches}) > 1:
@@ -152,7 +161,7 @@ def _posts_by(
         choices = ", ".join(sorted(members)[:20])
         raise ThreadseekError(f"Several authors are called {author}. Name them by their ids: {choices}.")
     forgotten.add("request", author)
-    for key in {author_key(post) for post in matches}:
+    for key in sender_keys | {author_key(post) for post in matches}:
         forgotten.add("author", key)
     return [(post.post_id, post.thread_id) for post in matches]
 

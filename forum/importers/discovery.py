@@ -84,6 +84,7 @@ def _find_in_folder(folder: Path, named: Importer | None, found: FoundSources) -
         )
     # A damaged file must fail, not be skipped: with --complete its posts would be removed.
     own = [path for path, kind in entries.items() if (kind or _by_suffix(path, [*kinds])) in kinds]
+    own = [path for path in own if not any(kind.passes_over(path.relative_to(folder)) for kind in kinds)]
     if not own:
         raise InputError(folder, "no file in this folder is of a format that can be imported")
     (importer,) = kinds
@@ -102,7 +103,8 @@ def _entries(folder: Path, named: Importer | None) -> Iterator[tuple[Path, Impor
         yield folder, importer
         return
     for path in in_natural_order(folder.iterdir()):
-        if path.name.startswith(".") or path.name == "attachments":  # the latter is pipermail's
+        hidden = path.name.startswith(".") and not (path.is_dir() and _by_landmark(path))
+        if hidden or path.name == "attachments":  # the latter is pipermail's
             continue
         if path.is_file():
             yield path, _by_content(str(path))

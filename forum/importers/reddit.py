@@ -25,6 +25,14 @@ CLOSED_SUBREDDITS = ("private", "gold_only", "employees_only")
 EARLY_COMMENT = re.compile(r"c[0-9a-z]{2,5}")
 
 
+class Revisit(msgspec.Struct):
+    """What the dump's makers saw when they fetched the post again. Its text stays as it first was."""
+
+    was_deleted_later: bool | None = None
+    was_initially_deleted: bool | None = None
+    removal_type: str | None = None
+
+
 class Item(msgspec.Struct):
     """A submission has a title, a comment a link_id."""
 
@@ -42,6 +50,7 @@ class Item(msgspec.Struct):
     link_id: str | None = None
     parent_id: str | int | None = None
     body: str | None = None
+    revisit: Revisit | None = msgspec.field(default=None, name="_meta")
 
 
 def recognises(candidate: Candidate) -> bool:
@@ -85,7 +94,9 @@ def _posts(path: Path, source: Source, base_url: str) -> Iterator[Post]:
 def _reason_to_hide(item: Item) -> str | None:
     if item.subreddit_type in CLOSED_SUBREDDITS:
         return "private subreddit"
-    if item.removed_by_category or any(map(is_gone, (item.body, item.selftext, item.title))):
+    revisit = item.revisit or Revisit()
+    marked = (item.removed_by_category or revisit.removal_type) and not revisit.was_initially_deleted
+    if marked or revisit.was_deleted_later or any(map(is_gone, (item.body, item.selftext, item.title))):
         return "deleted or removed"
     return None
 

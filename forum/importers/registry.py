@@ -4,11 +4,20 @@ The module has `recognises(candidate) -> bool` and `read(location, settings, for
 with its libraries, only when it is asked.
 """
 
+import re
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.settings import Settings
+
+# Mail programs' own folders, whose mail the list never saw or its owner threw away.
+TRASH_NAMES = "trash|deleted(?: items| messages)?|papierkorb|gelöschte \\w+|corbeille|papelera|cestino"
+UNSENT_NAMES = (
+    "sent(?:[ -]?(?:items|mail|messages))?|drafts?|outbox|unsent messages|templates|junk(?: e-?mail)?|spam"
+    "|gesendet(?:e \\w+)?|entwürfe|envoyés|brouillons|enviados|borradores"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +26,16 @@ class Importer:
     formats: tuple[str, ...]  # what --format calls it
     suffixes: tuple[str, ...] = ()  # of files that are its own even when their content does not show it
     landmarks: tuple[str, ...] = ()  # a folder that holds one of these names is a single source
+    passed_over: str = ""  # a pattern for names of files and subfolders that are read only when named
     file_by_file: bool = False  # a folder may hold many of its sources
     addresses: bool = False  # it reads live sites or databases
 
     def recognises(self, candidate: Candidate) -> bool:
         return bool(import_module(self.module, __package__).recognises(candidate))
+
+    def passes_over(self, relative: Path) -> bool:
+        names = (name for part in relative.parts for name in part.split(".") if name)
+        return any(re.fullmatch(self.passed_over, name, re.IGNORECASE) for name in names)
 
     def read(self, location: str, settings: Settings, format: str | None) -> Source:
         source: Source = import_module(self.module, __package__).read(location, settings, format)
@@ -35,7 +49,8 @@ IMPORTERS = (
         ".mail.importer",
         ("mail", "mbox", "pipermail", "maildir"),
         (".mbox", ".eml"),
-        landmarks=("cur/",),
+        landmarks=("cur/", "arctxt/"),
+        passed_over=f"tmp|{TRASH_NAMES}|{UNSENT_NAMES}",
         file_by_file=True,
     ),
     Importer(".reddit", ("reddit",), (".jsonl", ".ndjson"), file_by_file=True),

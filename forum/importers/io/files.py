@@ -27,7 +27,12 @@ MAX_LINE_CHARACTERS = 7 * MAX_POST_CHARACTERS  # JSON may spell a character as \
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 MONTH_FILE = re.compile(rf"(\d{{4}})\D?({'|'.join(MONTHS)})")
 
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    # The block size, then the mark of a block or of the end, since text may begin with "BZh1" too.
+    **{b"BZh%d%b" % (size, mark): bz2.open for size in range(1, 10) for mark in (b"1AY&", b"\x17rE8")},
+}
 _ZSTD_MAGIC = (
     b"\x28\xb5\x2f\xfd",
     b"\x50\x2a\x4d\x18",

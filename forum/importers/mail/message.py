@@ -1,9 +1,7 @@
 """One e-mail as a post."""
 
-import email.message
 import re
 from base64 import b32encode
-from collections.abc import Iterator
 from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
@@ -15,13 +13,9 @@ from urllib.parse import quote
 
 from threadseek.forum.archive.mail_threads import Mail
 from threadseek.forum.importers.io.dates import MONTHS, iso_date
-from threadseek.forum.importers.mail.senders import (
-    ADDRESS,
-    mask_addresses,
-    mask_all,
-    plain_address,
-    sender_id,
-)
+from threadseek.forum.importers.mail.addresses import mask_addresses
+from threadseek.forum.importers.mail.body import decode, readable_text
+from threadseek.forum.importers.mail.senders import find_sender
 from threadseek.forum.importers.markup.text import LimitError
 
 MAX_HEADER_CHARACTERS = 2_000  # more is cut off: the email package takes quadratic time on some headers
@@ -34,12 +28,20 @@ TAG = re.compile(r"\[([^\[\]]{1,40})\]\s*")
 REPLY_WORD = r"(?:re|aw|sv|vs|antw|odp|r[eé]f?|res|回复|答复)\s*(?:\[\d+\]|\(\d+\))?\s*[:：]\s*"
 REPLY_PREFIX = re.compile(REPLY_WORD, re.IGNORECASE)
 PREFIXES = re.compile(rf"(?:{REPLY_WORD}|{TAG.pattern})*+", re.IGNORECASE)
-SENDER = re.compile(r"(?P<name>.*)<(?P<address>[^<>]*)>.*|(?P<bare>[^(]*)(?:\((?P<comment>.*)\))?.*")
+# The parser takes any other line for the end of the head, and would miss the headers below it.
+STRAY_LINE = re.compile(rb"\n(?![!-9;-~]+:|[ \t]|\r?\n|From |\Z)")
+SPACED_NAME = re.compile(rb"(?m)^([\w-]+)[ \t]+:")
+NO_ARCHIVE_LINE = re.compile(r"\s*x-no-archive: *yes", re.IGNORECASE)  # for those who cannot set a header
+UNWANTED_LABELS = frozenset({"spam", "trash", "draft", "drafts", "chat"})
 SCRUBBED = re.compile(r"^-+ next part -+\n.* was scrubbed\.\.\.\n(?:[\w-]+ ?:.*\n?)*", re.MULTILINE)
 
 
 class LeftOutError(Exception):
     """One message cannot be used; the rest of the list can."""
+
+    def __init__(self, reason: str, withdraws: bool = False) -> None:
+        super().__init__(reason)
+        self.withdraws = withdraws  # a stored copy of it must go too
 
 
 class _ShortHeaders(Compat32):
@@ -57,7 +59,8 @@ class Message:
         self._raw = raw
         head_end = HEAD_END.search(raw)
         self._body_start = head_end.end() if head_end else len(raw)
-        self._head = _PARSER.parsebytes(raw[: self._body_start], headersonly=True)
+        self._mended_head = STRAY_LINE.sub(b"\n ", SPACED_NAME.sub(rb"\1:", raw[: self._body_start]))
+        self._head = _PARSER.parsebytes(self._mended_head, headersonly=True)
         self._headers = {name.lower(): value for name, value in reversed(list(self._head.raw_items()))}
         if not {"from", "subject", "message-id"} & self._headers.keys():
             raise LeftOutError("no mail headers")
@@ -75,29 +78,29 @@ class Message:
         tags = TAG.findall(REPLY_PREFIX.sub("", self._prefixes))
         return tags[0] if tags else None
 
-    def reason_to_hide(self) -> str | None:
-        if self._header("x-no-archive").lower() == "yes" or self._header("x-archive").lower() == "no":
-            return "the sender asked not to archive it"
+    def is_deleted(self) -> bool:
         expunged = re.fullmatch("[0-9a-f]{3}[89a-f]", self._header("x-mozilla-status"), re.IGNORECASE)
-        if expunged or "D" in self._header("x-status") or "x-imap" in self._headers:
-            return "deleted or a draft"
-        return None
+        labels = {label.strip().lower() for label in self._decoded("x-gmail-labels").split(",")}
+        marked = "D" in self._header("x-status") or "x-imap" in self._headers
+        return bool(expunged or marked or labels & UNWANTED_LABELS)
 
     def to_post(self, list_tag: str | None, base_url: str) -> Mail:
-        address, name = self._sender()
+        if self._forbids_archiving() or NO_ARCHIVE_LINE.match(text := self._text()):
+            raise LeftOutError("the sender asked not to archive it", withdraws=True)
+        sender = find_sender(self._decoded)
         references = self._references()
         bare_subject = self._subject[len(self._prefixes) :]
         tags = [tag for tag in TAG.findall(REPLY_PREFIX.sub("", self._prefixes)) if tag != list_tag]
+        title = "".join(f"[{tag}] " for tag in tags) + bare_subject
         list_id = MESSAGE_ID.search(self._header("list-id"))
         sent = self._sent()
         return Mail(
             thread_id=self.post_id,
             post_id=self.post_id,
-            body=mask_addresses(self._text(), address),
-            title=mask_addresses("".join(f"[{tag}] " for tag in tags) + bare_subject, address) or None,
-            # A list that rewrites senders to "Ann via List" gives them all its own address.
-            author_id=sender_id(name if " via " in name else address) if address else None,
-            author_name=mask_all(name.partition(" via ")[0].strip("'\"")) or None,
+            body=mask_addresses(text, sender.address, sender.at),
+            title=mask_addresses(title, sender.address, sender.at) or None,
+            author_id=sender.id,
+            author_name=sender.name or None,
             created_at=sent,
             parent_id=references[-1] if references else None,
             forum=list_id[1].partition(".")[0] if list_id else list_tag,
@@ -105,14 +108,25 @@ class Message:
             references=references,
             subject=bare_subject.casefold(),
             is_reply=bool(references or REPLY_PREFIX.search(self._prefixes)),
+            conversation=self._header("x-gm-thrid") or None,
+            former_author_id=sender.written_id,
         )
 
     def _header(self, name: str) -> str:
         value = self._headers.get(name, "")
         return " ".join(value.encode("ascii", "surrogateescape").decode(self._encoding, "replace").split())
 
+    def _forbids_archiving(self) -> bool:
+        """Mailman honours X-No-Archive whatever it says. Archive is Usenet's, and Restrict MHonArc's."""
+        refused = any(re.match(r"no\b", self._header(name).lower()) for name in ("x-archive", "archive"))
+        return refused or "x-no-archive" in self._headers or "no-external-archive" in self._header("restrict")
+
     def _decoded(self, name: str) -> str:
         value = self._header(name)
+        if "\ufffd" in value or "\x1b$" in value:  # written unencoded, in the character set of the body
+            raw = self._headers[name].encode("ascii", "surrogateescape")
+            with suppress(ValueError, TypeError):
+                value = " ".join(decode(raw, self._head.get_content_charset(), self._encoding).split())
         if "=?" not in value:
             return value
         try:
@@ -121,30 +135,10 @@ class Message:
             return value
         # decode_header hands back the plain stretches in this escaped form.
         texts = (
-            part if isinstance(part, str) else self._decode(part, charset or "raw-unicode-escape")
+            part if isinstance(part, str) else decode(part, charset or "raw-unicode-escape", self._encoding)
             for part, charset in parts
         )
         return " ".join("".join(texts).split())
-
-    def _decode(self, data: bytes, charset: str | None) -> str:
-        """Mail that declares ASCII, or nothing, is in the encoding that the settings name."""
-        if charset and "ascii" not in charset:
-            with suppress(LookupError, ValueError):
-                return data.decode(charset, "replace").encode(errors="replace").decode()
-        return data.decode(self._encoding, "replace")
-
-    def _sender(self) -> tuple[str, str]:
-        """The address, and a name that does not give it away."""
-        match = SENDER.fullmatch(self._decoded("from"))
-        assert match
-        address = plain_address(match["address"] or match["bare"] or "")
-        name = (match["name"] or match["comment"] or "").replace("\\", "").strip(" '\"")
-        if not name and "@" not in address:
-            name = (match["bare"] or "").strip()
-        if address and (not name or "@" in name or ADDRESS.fullmatch(name)):
-            name = re.sub(r"\S*@\S*|\(\s*\)", "", "" if ADDRESS.fullmatch(name) else name).strip()
-            name = name or address.partition("@")[0][:3] + "…"
-        return address, name
 
     def _references(self) -> tuple[str, ...]:
         ids = MESSAGE_ID.findall(self._header("references"))
@@ -180,44 +174,21 @@ class Message:
 
     def _text(self) -> str:
         try:
-            if self._head.get_content_maintype() == "multipart":
+            if self._head.get_content_maintype() in ("multipart", "message"):
                 if len(MULTIPART.findall(self._raw)) > MAX_MULTIPARTS:
                     raise LeftOutError("MIME parts nested too deeply")
-                whole = _PARSER.parsebytes(self._raw)
+                whole = _PARSER.parsebytes(self._mended_head + self._raw[self._body_start :])
             else:  # the parser would take the body line by line
                 whole = self._head
                 whole.set_payload(self._raw[self._body_start :].decode("ascii", "surrogateescape"))
-            text = "\n\n".join(self._readable_parts(whole))
+            text = readable_text(whole, self._encoding)
         except RecursionError:
             raise LeftOutError("MIME parts nested too deeply") from None
         except LimitError as error:
             raise LeftOutError(error.reason) from None
         except (ValueError, TypeError, LookupError):  # the email package, on malformed parameters
             raise LeftOutError("malformed MIME headers") from None
-        return SCRUBBED.sub("", text.replace("\r\n", "\n")).rstrip().lstrip("\n")
-
-    def _readable_parts(self, part: email.message.Message) -> Iterator[str]:
-        """Attachments and forwarded messages are not the post's words."""
-        kind, payload = part.get_content_type(), part.get_payload()
-        if part.get_content_disposition() == "attachment":
-            return
-        if kind.startswith("multipart/") and isinstance(payload, list):
-            children = [child for child in payload if isinstance(child, email.message.Message)]
-            if kind != "multipart/alternative":
-                for child in children:
-                    yield from self._readable_parts(child)
-                return
-            children.sort(key=lambda child: child.get_content_type() != "text/plain")
-            texts = ("\n\n".join(self._readable_parts(child)) for child in children)
-            yield next((text for text in texts if text.strip()), "")
-        elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):  # the last, if flattened
-            data = part.get_payload(decode=True)
-            text = self._decode(data if isinstance(data, bytes) else b"", part.get_content_charset())
-            if kind == "text/html":
-                from threadseek.forum.importers.markup.html import html_to_text
-
-                text = html_to_text(text).body
-            yield text
+        return SCRUBBED.sub("", text).rstrip().lstrip("\n")
 
 
 def _post_id(message_id: str) -> str:

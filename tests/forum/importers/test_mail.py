@@ -6,7 +6,7 @@ import pytest
 from tests.forum.archives import Workspace, files_holding
 from threadseek.forum.archive.removal import remove
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.mail.senders import mask_addresses
+from threadseek.forum.importers.mail.addresses import mask_addresses
 
 
 def mail(
