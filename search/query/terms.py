@@ -1,15 +1,18 @@
 """A query's plain words as weighted terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from threadseek.forum.arrays.jit import Floats, Ints
 from threadseek.forum.text.terms import COMMON_BIT
-from threadseek.forum.text.tokens import tokenizer
-from threadseek.indexer.engine import Index, WeightedTerms
+from threadseek.forum.text.tokens import Tokens, tokenizer
+from threadseek.indexer.engine import MAX_QUERY_WEIGHT, Candidates, Index, WeightedTerms
+from threadseek.indexer.schema.conditions import Forms
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.search.query import japanese
+from threadseek.search.query.merging import merge_variants
 
 SHORT_TEXT = 16  # up to this many words, each weighs as often as it is used
 MOST_TERMS = 40
@@ -23,14 +26,36 @@ class Words:
     weights: dict[int, int]  # by term, in order of first use
     spans: dict[int, tuple[int, int]]  # where the text has the terms that a full match holds
     sequence: list[int]  # every token's term, function words too
+    variants: dict[int, Forms] = field(default_factory=dict)  # by term, other ways to write the word
+    leads: tuple[int, ...] = ()  # a term of each variant, by which an engine finds it
 
     def weighted(self, prior_weight: int = 0) -> WeightedTerms:
         count = len(self.weights)
         terms = np.fromiter(self.weights, np.int64, count)
         return WeightedTerms(terms, np.fromiter(self.weights.values(), np.int64, count), prior_weight)
 
+    def sought(self, prior_weight: int = 0) -> WeightedTerms:
+        """What to ask an engine for: the terms and their variants, within MAX_QUERY_WEIGHT."""
+        weights = self.weights
+        if self.leads:  # a variant counts half, so that many of them do not drown the other words
+            weights = dict.fromkeys(self.leads, 1) | {term: 2 * weight for term, weight in weights.items()}
+            prior_weight *= 2
+        counts = np.fromiter(weights.values(), np.int64, len(weights))
+        if (total := int(counts.sum()) + prior_weight) > MAX_QUERY_WEIGHT:
+            room = MAX_QUERY_WEIGHT - len(counts)
+            counts, prior_weight = counts * room // total + 1, prior_weight * room // total
+        return WeightedTerms(np.fromiter(weights, np.int64, len(weights)), counts, prior_weight)
+
+    def merged(self, threads: Candidates) -> Candidates:
+        """The same threads, with records in which a variant is the term that it stands for."""
+        return merge_variants(threads, list(self.weights), self.variants)
+
     def held(self) -> Ints:
         return np.fromiter(self.spans, np.int64, len(self.spans))
+
+    def wording(self) -> tuple[Forms, ...]:
+        """What a full match holds."""
+        return tuple(((term,), *self.variants.get(term, ())) for term in self.spans if term in self.weights)
 
 
 def read_words(texts: Sequence[str], index: Index) -> list[Words]:
@@ -60,10 +85,28 @@ def read_words(texts: Sequence[str], index: Index) -> list[Words]:
             if pair:
                 weights[pair] = weights.get(pair, 0) + 1
                 uses += 1
-        if uses > SHORT_TEXT:
+        if not text.isascii() and japanese.HAS_KANA.search(text):
+            _keep_japanese_words(words, tokens, range(first, end), origin)
+        if max(uses, len(weights)) > SHORT_TEXT:
             words.weights = _most_telling(words, index.statistics)
         queries.append(words)
     return queries
+
+
+def _keep_japanese_words(words: Words, tokens: Tokens, numbers: range, origin: int) -> None:
+    """Pairs that straddle two words, or lie in an ending, help to rank. A full match need not hold them."""
+    spans = {
+        term: span for term, span in words.spans.items() if not japanese.is_japanese(words.text[slice(*span)])
+    }
+    starts = tokens.starts[numbers.start : numbers.stop] - origin
+    for start, stem_end, end in japanese.words_in(words.text):
+        first, last = (starts.searchsorted((start, stem_end)) + numbers.start).tolist()
+        terms = tokens.terms[first:last] if last - first == 1 else tokens.pairs[first : last - 1]
+        for term in filter(None, terms.tolist()):
+            spans.setdefault(term, (start, end))
+            words.weights.setdefault(term, 1)
+    if spans:
+        words.spans = dict(sorted(spans.items(), key=lambda entry: entry[1]))
 
 
 def _most_telling(words: Words, statistics: Statistics) -> dict[int, int]:

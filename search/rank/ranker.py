@@ -63,6 +63,9 @@ class CandidateFeatures:
 class Ranking:
     found: Candidates  # threads or posts, in order
     scores: Floats
+    evidence: CandidateFeatures | None = (
+        None  # of at least these threads, so that a page need not gather it again
+    )
 
 
 class Weights:
@@ -98,24 +101,23 @@ class Ranker:
         window = _window(words)
         prior_weight = round(PRIOR_SHARE * sum(words.weights.values()) / math.sqrt(len(words.weights) or 1))
         return self.index.top_threads(
-            words.weighted(prior_weight), conditions, math.ceil(depth / window) * window
+            words.sought(prior_weight), conditions, math.ceil(depth / window) * window
         )
 
     def gather(self, words: Words, threads: Candidates) -> CandidateFeatures:
         query_terms = QueryTerms.of(words, self.index.statistics, self.smoothing)
         post_starts = offsets(threads.column("posts"))
-        if len(threads.records) == 1:
-            of_threads, of_posts, held = describe(
-                threads.records[0], threads.rows, query_terms, self.smoothing
-            )
+        merged = words.merged(threads)
+        if len(merged.records) == 1:
+            of_threads, of_posts, held = describe(merged.records[0], merged.rows, query_terms, self.smoothing)
         else:
             of_threads, held = (
                 np.empty((len(threads), len(THREAD_FEATURES))),
                 np.empty(len(threads), np.int64),
             )
             of_posts = np.empty((post_starts[-1], len(POST_FEATURES)))
-            for records, places in threads.by_part():
-                found = describe(records, threads.rows[places], query_terms, self.smoothing)
+            for records, places in merged.by_part():
+                found = describe(records, merged.rows[places], query_terms, self.smoothing)
                 of_threads[places], of_posts[post_places(post_starts, places)], held[places] = found
         longness = math.log(max(len(words.weights), 1) / SHORT_QUERY) / math.log(LONG_QUERY / SHORT_QUERY)
         return CandidateFeatures(threads, of_threads, of_posts, post_starts, held, min(max(longness, 0), 1))
@@ -133,7 +135,7 @@ class Ranker:
         evidence = self.gather(words, self.candidates(words, conditions, depth))
         places = np.arange(len(evidence.threads))
         order, scores = _by_window(places, places // _window(words), self.thread_scores(evidence), depth)
-        return Ranking(evidence.threads.take(order), scores)
+        return Ranking(evidence.threads.take(order), scores, evidence)
 
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
         """The posts that the query's words reach, in themselves or through their dialogue or title."""
@@ -142,7 +144,7 @@ class Ranker:
         (places,) = (reached & evidence.passing(conditions) if conditions else reached).nonzero()
         windows = evidence.post_starts[_window(words) : -1 : _window(words)].searchsorted(places, "right")
         order, scores = _by_window(places, windows, self.post_scores(evidence)[places], depth)
-        return Ranking(evidence.as_posts(order), scores)
+        return Ranking(evidence.as_posts(order), scores, evidence)
 
 
 def _window(words: Words) -> int:
