@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from threadseek.forum.formatting import Formatting
+
 
 class Post(msgspec.Struct, omit_defaults=True, gc=False):
     """One row of the post format.
@@ -25,6 +27,9 @@ class Post(msgspec.Struct, omit_defaults=True, gc=False):
     forum: str | None = None
     url: str | None = None
     cites: tuple[str, ...] = ()  # posts that this one quotes or anchors by id, in order of appearance
+    formatting: Formatting = ()  # marks on `body`; whatever changes that moves them, with forum.editing
+    post_number: int | None = None  # what the forum calls it within its thread
+    parent_missing: bool = False  # the source records a parent, but not one that `parent_id` could name
     members_only: bool = False  # read as a member; one such post makes the archive private
     site: str | None = None  # the --site name, which the ids above already carry as a prefix
     extra: dict[str, Any] | None = None  # keys we do not know, kept for export

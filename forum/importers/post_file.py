@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from threadseek.forum.errors import InputError
+from threadseek.forum.formatting import Formatting, fits
 from threadseek.forum.importers.io.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
 from threadseek.forum.importers.io.rows import Row, read_rows
 from threadseek.forum.importers.source import Candidate, Source
@@ -20,7 +21,8 @@ from threadseek.forum.settings import ImportSettings, Settings
 REQUIRED = ("thread_id", "post_id", "body")
 COLUMNS = frozenset(Post.__struct_fields__) - {"extra"}
 OPTIONAL_TEXTS = ("title", "author_id", "author_name", "forum", "url", "site")
-PLAIN_COLUMNS = COLUMNS - {"site"}
+LATER_COLUMNS = ("formatting", "post_number", "parent_missing")  # a file may have its own of these names
+PLAIN_COLUMNS = COLUMNS - {"site", *LATER_COLUMNS}
 COLUMN_BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 
 NOTHING = {
@@ -44,6 +46,7 @@ TRUTHS = {
 WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
+POST_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 CSV_HEADER = re.compile(rb"thread[ _-]?id\W{1,4}.*body|body\W{1,4}.*thread[ _-]?id", re.IGNORECASE)
 MAX_ID_CHARACTERS = 1000
@@ -140,10 +143,14 @@ def _tidied_post(row: Row, date_order: str) -> Post:
     if "site" in texts and not ids["post_id"].startswith(f"{texts['site']}:"):
         extra["site"] = known["site"]  # the file's own column, not that of an export
         del texts["site"]
+    body = _text("body", known["body"])
+    later = {column: _later_value(column, known[column], body) for column in LATER_COLUMNS if column in known}
+    extra |= {column: known[column] for column, value in later.items() if value is None}
     return Post(
+        **{column: value for column, value in later.items() if value is not None},
         thread_id=ids["thread_id"],
         post_id=ids["post_id"],
-        body=_text("body", known["body"]),
+        body=body,
         title=texts.get("title"),
         author_id=texts.get("author_id"),
         author_name=texts.get("author_name"),
@@ -157,6 +164,22 @@ def _tidied_post(row: Row, date_order: str) -> Post:
         site=texts.get("site"),
         extra=extra or None,
     )
+
+
+def _later_value(column: str, value: Any, body: str) -> Any:
+    """None if the value is not what we mean by this column. It is then kept like any unknown key's."""
+    if column == "post_number":
+        return int(value) if POST_NUMBER.fullmatch(str(value)) else None
+    if column == "parent_missing":
+        return TRUTHS.get(str(value).lower())
+    if isinstance(value, list | dict) and _is_too_deep(value):
+        raise ValueError(f"{column} is nested more than {MAX_JSON_DEPTH} deep")
+    try:
+        marks = msgspec.convert(value, Formatting)
+    except msgspec.ValidationError:
+        return None
+    # The body was edited by hand. What its marks name may be what was to go.
+    return marks if fits(marks, 0, len(body)) else ()
 
 
 def _is_too_deep(value: Any) -> bool:

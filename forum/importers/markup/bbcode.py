@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from html import unescape
+from itertools import zip_longest
 
-from threadseek.forum.importers.markup.text import Text, TextWriter, check_size
+from threadseek.forum.importers.markup.extras import NO_FILES, Files, with_attachments
+from threadseek.forum.importers.markup.layout_tags import code_language, is_idle_space, write_layout_tag
+from threadseek.forum.importers.markup.text import Attachment, Text, TextWriter, check_size
 
 # Add-ons that hide text from guests go by many names.
 HIDDEN_TAG = re.compile(
@@ -15,11 +18,15 @@ HIDDEN_TAG = re.compile(
 )
 _HIDDEN_END = re.compile(rf"\[/(?:{HIDDEN_TAG.pattern})\b", re.IGNORECASE)
 CODE_TAGS = frozenset({"code", "php", "html", "sql", "pre", "codebox", "highlight_code"})
-PICTURE_TAGS = frozenset({"img", "attach", "attachment", "flash"})
-_VERBATIM_TAGS = frozenset({"noparse", "nobbc", "plain", "icode", "c"})
+ATTACHMENT_TAGS = frozenset({"attach", "attachment", "attachimg"})
+PICTURE_TAGS = frozenset({"img", "flash"})
+_LITERAL_TAGS = frozenset({"icode", "c"})
+_VERBATIM_TAGS = frozenset({"noparse", "nobbc", "plain"})
+_OPAQUE_TAGS = CODE_TAGS | ATTACHMENT_TAGS | PICTURE_TAGS | _LITERAL_TAGS | _VERBATIM_TAGS  # hold only text
 _LINK_TAGS = frozenset({"url", "iurl", "ftp"})
-_LINE_TAGS = frozenset({"list", "ul", "ol", "table", "tr", "center", "left", "right", "align", "heading"})
-_UNPAIRED_TAGS = {"*": "- ", "li": "- ", "hr": "", "br": ""}
+_UNPAIRED_TAGS = frozenset({"*", "li", "hr", "br"})
+_ATTACHMENT_ID = re.compile(r"(?:^=|\b(?:id|data-attachmentid)\W{1,3})(\d+)")
+_NAMED_VALUE = re.compile(r"""\b(alt|type)=(?:"([^"]*)"|(\S+))""")
 
 # A quoted value may hold brackets, as in [quote="[TAG]Ann"].
 _TAG = re.compile(
@@ -42,13 +49,13 @@ _LONG_NUMBER = re.compile(r"&#\d{8,}")  # no character has one, and int() refuse
 Tag = re.Match[str]
 
 
-def bbcode_to_text(bbcode: str, decode: Callable[[str], str] = str) -> Text:
+def bbcode_to_text(bbcode: str, decode: Callable[[str], str] = str, files: Files = NO_FILES) -> Text:
     """For text stored as it was typed: MyBB, vBulletin and XenForo."""
     check_size(len(bbcode))
-    return _convert(bbcode, decode)
+    return _convert(bbcode, decode, files)
 
 
-def escaped_bbcode_to_text(stored: str, uid: str = "") -> Text:
+def escaped_bbcode_to_text(stored: str, uid: str = "", files: Files = NO_FILES) -> Text:
     """For text stored as HTML with BBCode in it: SMF, and phpBB, whose tags end in the post's `uid`."""
     check_size(len(stored))
     if uid:
@@ -57,7 +64,7 @@ def escaped_bbcode_to_text(stored: str, uid: str = "") -> Text:
     if "<" in stored:
         stored = _AUTOMATIC_LINK.sub(r"\1", _SMILEY.sub(r"\1", stored))
         stored = _HTML_TAG.sub("", _LINE_BREAK.sub("\n", stored))
-    return _convert(stored, unescaped)
+    return _convert(stored, unescaped, files)
 
 
 def unescaped(html: str) -> str:
@@ -69,8 +76,9 @@ def with_characters(typed: str) -> str:
     return _NUMBERED.sub(lambda entity: unescape(entity[0]), typed) if "&#" in typed else typed
 
 
-def _convert(source: str, decode: Callable[[str], str]) -> Text:
+def _convert(source: str, decode: Callable[[str], str], files: Files) -> Text:
     writer = TextWriter()
+    unplaced = _unplaced(source, decode, files) if files else []
     source = without_hidden(source)
     tags = list(_TAG.finditer(source))
     partners = _pair(tags)
@@ -78,23 +86,58 @@ def _convert(source: str, decode: Callable[[str], str]) -> Text:
     for at, tag in enumerate(tags):
         closing, name = tag[1], tag[2].lower()
         # A tag without a partner is text, as in row[i] or [ERROR].
-        if tag.start() < position or (at not in partners and name not in _UNPAIRED_TAGS):
+        alone = name in _UNPAIRED_TAGS or (name in ATTACHMENT_TAGS and _ATTACHMENT_ID.search(tag[3]))
+        if tag.start() < position or not (at in partners or alone):
             continue
         between = decode(source[position : tag.start()])
-        if not (between.isspace() and writer.at_line_start and name in _UNPAIRED_TAGS):
+        if not (between.isspace() and is_idle_space(writer, name)):
             writer.write(between)
-        position = tag.end()
-        if not closing and _is_opaque(name):
-            end = tags[partners[at]]
-            content, position = decode(source[position : end.start()]), end.end()
-            if name in CODE_TAGS:
-                writer.code(content)
-            elif name in _VERBATIM_TAGS:
-                writer.write(content)
+        position, argument = tag.end(), decode(tag[3])
+        if not closing and name in _OPAQUE_TAGS:
+            end = tags[partners[at]] if at in partners else None
+            content = decode(source[position : end.start()]) if end else ""
+            position = end.end() if end else position
+            _write_opaque(writer, name, argument, content, files)
         else:
-            _write_tag(writer, name, bool(closing), decode(tag[3]))
+            _write_tag(writer, name, bool(closing), argument)
     writer.write(decode(source[position:]))
-    return writer.finish()
+    return with_attachments(writer.finish(), unplaced)
+
+
+def _write_opaque(writer: TextWriter, name: str, argument: str, content: str, files: Files) -> None:
+    if name in CODE_TAGS:
+        writer.code(content, code_language(name, _value(argument)))
+    elif name in _LITERAL_TAGS:
+        writer.write_as("literal", content)
+    elif name in _VERBATIM_TAGS:
+        writer.write(content)
+    elif name in PICTURE_TAGS:
+        writer.picture(content, _value(argument, "alt"))
+    else:
+        known = (files[key] for key in _attachment_keys(argument, content) if key in files)
+        writer.attachment(next(known, None) or Attachment(_file_name(content)))
+
+
+def _attachment_keys(argument: str, content: str) -> list[str]:
+    """phpBB's tag holds the file's name. The others have its id, as their argument or their content."""
+    content = content.strip()
+    ids = _ATTACHMENT_ID.findall(content if argument.startswith("=") and content else argument)
+    return [content, content.removeprefix("n"), *ids]
+
+
+def _file_name(content: str) -> str:
+    return "" if content.strip().removeprefix("n").isdecimal() or content.startswith("{") else content
+
+
+def _unplaced(source: str, decode: Callable[[str], str], files: Files) -> list[Attachment]:
+    """The files that no tag names. Hidden text counts too, so that its files stay hidden."""
+    tags = [tag for tag in _TAG.finditer(source) if tag[2].lower() in ATTACHMENT_TAGS]
+    named = set()
+    for tag, following in zip_longest(tags, tags[1:]):
+        if not tag[1]:
+            content = source[tag.end() : following.start()] if following and following[1] else ""
+            named.update(_attachment_keys(decode(tag[3]), decode(content)))
+    return [file for key, file in files.items() if key not in named]
 
 
 def _write_tag(writer: TextWriter, name: str, closing: bool, argument: str) -> None:
@@ -108,22 +151,21 @@ def _write_tag(writer: TextWriter, name: str, closing: bool, argument: str) -> N
         if closing:
             writer.close_link()
         else:
-            writer.open_link(argument[1:].strip("\"'") if argument.startswith("=") else "")
-    elif name in _UNPAIRED_TAGS or name in _LINE_TAGS:
-        writer.end_line()
-        writer.write("" if closing else _UNPAIRED_TAGS.get(name, ""))
-    elif name in ("td", "th") and not closing and not writer.at_line_start:
-        writer.write(" | ")
+            writer.open_link(_value(argument))
+    else:
+        write_layout_tag(writer, name, closing, _value(argument) or _value(argument, "type"))
+
+
+def _value(argument: str, name: str = "") -> str:
+    """Of [tag=value], or of [tag name=value]."""
+    if name:
+        return next((a or b for key, a, b in _NAMED_VALUE.findall(argument) if key == name), "")
+    return argument[1:].strip("\"'") if argument.startswith("=") else ""
 
 
 def _quoted_author(argument: str) -> str:
     named = _QUOTE_DETAILS.split(argument, maxsplit=1)[0]
     return named.partition("=")[2].strip("\"' ")
-
-
-def _is_opaque(name: str) -> bool:
-    """Whether the tags inside this one are only text."""
-    return name in CODE_TAGS or name in _VERBATIM_TAGS or name in PICTURE_TAGS
 
 
 def _pair(tags: list[Tag]) -> dict[int, int]:
@@ -140,7 +182,7 @@ def _pair(tags: list[Tag]) -> dict[int, int]:
                 partners[opening], partners[at], inside = at, opening, None
         elif inside is None and last_closing.get(name, -1) > at:
             unclosed[name].append(at)
-            inside = name if _is_opaque(name) else None
+            inside = name if name in _OPAQUE_TAGS else None
     return partners
 
 

@@ -68,7 +68,7 @@ def test_every_markup_gives_the_same_text(convert, source):
     ],
 )
 def test_attributions(opening, author, cites):
-    assert bbcode_to_text(f"{opening}said[/quote]") == (f"{author} wrote:\n> said", cites)
+    assert bbcode_to_text(f"{opening}said[/quote]")[:2] == (f"{author} wrote:\n> said", cites)
 
 
 def test_only_outermost_quotations_are_cited_and_each_once():
@@ -149,7 +149,7 @@ def test_discourse_quotations():
         '<aside class="quote" data-post="2" data-topic="9"><div class="title"><img class="avatar"> ann:</div>'
         "<blockquote><p>said</p></blockquote></aside><p>Yes</p>"
     )
-    assert html_to_text(cooked) == ("ann wrote:\n> said\n\nYes", ("9/2",))
+    assert html_to_text(cooked)[:2] == ("ann wrote:\n> said\n\nYes", ("9/2",))
 
 
 def test_markdown_keeps_what_looks_like_html():
