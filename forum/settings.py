@@ -15,6 +15,7 @@ ENVIRONMENT_PREFIX = "THREADSEEK_"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
+Host = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?\Z")]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,6 +64,7 @@ class SiteSettings(Section, frozen=True):
     public_url: str = ""
     allow_indexing: bool = False
     show_evaluation: bool = False
+    picture_hosts: tuple[Host, ...] = ()
     forum_url: str = ""
     allowed_origins: tuple[str, ...] = ()
     open_results: Literal["here", "forum"] = "here"

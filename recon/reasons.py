@@ -30,7 +30,8 @@ def explain(evidence: ReplyEvidence, parents: Int32s, links: Bytes) -> list[str]
         "is the first reply in the thread": posts == turns.roots + 1,
         "continues the same author's post": people == people[parents],
         "names this post's author": named[:, mentions.STRENGTH] + named[:, mentions.ATTRIBUTED] > 0,
-        "answers a reply to its own author": (grandparents != NO_POST) & (people[grandparents] == people),
+        "continues a back-and-forth between these two": (grandparents != NO_POST)
+        & (people[grandparents] == people),
         "takes up words from this post": (shared >= RARE_WORDS) & (parents != turns.roots),
         "responds to the opening post": parents == turns.roots,
         "directly follows this post": parents == posts - 1,

@@ -12,7 +12,7 @@ from threadseek.forum.errors import InputError
 from threadseek.forum.importers.io.dates import parse_date
 from threadseek.forum.importers.io.files import named_file, open_bytes, read_lines
 from threadseek.forum.importers.io.rows import json_rows
-from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.markup.text import LimitError, Text
 from threadseek.forum.importers.reddit import DELETED, REDDIT, is_gone, reddit_text
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
@@ -78,13 +78,15 @@ def _post(utterance: Utterance, titles: dict[str, str], base_url: str) -> Post:
     )
     if link and "://" not in link:
         link = (base_url or REDDIT) + link if base_url or subreddit else None
-    thread_id, text = str(utterance.conversation_id), utterance.text or ""
+    thread_id = str(utterance.conversation_id)
+    text = reddit_text(utterance.text or "") if subreddit else Text(utterance.text or "")
     speaker = None if utterance.speaker in (None, "", DELETED) else str(utterance.speaker)
     opens = utterance.reply_to in (None, "")
     return Post(
         thread_id=thread_id,
         post_id=str(utterance.id),
-        body=reddit_text(text) if subreddit else text,
+        body=text.body,
+        formatting=text.formatting,
         title=titles.get(thread_id) if opens else None,
         author_id=speaker,
         author_name=speaker,

@@ -12,7 +12,7 @@ from threadseek.forum.importers.io.dates import from_unix_time
 from threadseek.forum.importers.io.files import read_lines
 from threadseek.forum.importers.io.rows import json_rows
 from threadseek.forum.importers.markup.markdown import markdown_to_text
-from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.markup.text import LimitError, Text, joined
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
@@ -68,9 +68,9 @@ def is_gone(text: str | None) -> bool:
     return bool(text and GONE.fullmatch(text.strip()))
 
 
-def reddit_text(markdown: str) -> str:
+def reddit_text(markdown: str) -> Text:
     """Reddit's API escapes <, > and & once more than Markdown does."""
-    return markdown_to_text(markdown.replace("&gt;", ">").replace("&lt;", "<").replace("&amp;", "&")).body
+    return markdown_to_text(markdown.replace("&gt;", ">").replace("&lt;", "<").replace("&amp;", "&"))
 
 
 def _posts(path: Path, source: Source, base_url: str) -> Iterator[Post]:
@@ -103,16 +103,17 @@ def _reason_to_hide(item: Item) -> str | None:
 
 def _post(item: Item, post_id: str, base_url: str) -> Post:
     thread_id = _post_id(item.link_id) if item.link_id else post_id
-    body = reddit_text(item.body or item.selftext or "")
+    text = reddit_text(item.body or item.selftext or "")
     if item.url and not item.is_self and f"/comments/{thread_id}/" not in item.url:
-        body = f"{html.unescape(item.url)}\n\n{body}".rstrip()
+        text = joined([Text(html.unescape(item.url)), text])
     path = f"/comments/{thread_id}/" + (f"_/{item.id}/" if item.link_id else "")
     path = item.permalink or (f"/r/{item.subreddit}{path}" if item.subreddit else path)
     author = None if item.author == DELETED else item.author or None
     return Post(
         thread_id=thread_id,
         post_id=post_id,
-        body=body,
+        body=text.body,
+        formatting=text.formatting,
         title=html.unescape(item.title) if item.title and not item.link_id else None,
         author_id=author,
         author_name=author,

@@ -100,10 +100,11 @@ class _Dump:
         if not (question := self._question_of(row["Id"])):
             return None
         asks = row["PostTypeId"] == QUESTION
-        body = html_to_text(row.get("Body", ""), self._base_url).body
+        text = html_to_text(row.get("Body", ""), self._base_url)
         post = Post(
-            question[0], row["Id"], body, row.get("Title") if asks else None, parent_id=row.get("ParentId")
+            question[0], row["Id"], text.body, row.get("Title") if asks else None, formatting=text.formatting
         )
+        post.parent_id = row.get("ParentId")
         post.accepted = question[1] == post.post_id
         post.extra = {"kind": "question" if asks else "answer"}
         if tags := re.findall(r"[^<>|]+", row.get("Tags", "")):
@@ -113,8 +114,9 @@ class _Dump:
     def _comment(self, row: Row) -> Post | None:
         if not (question := self._question_of(row["PostId"])):
             return None
-        body = markdown_to_text(row.get("Text", "")).body
-        post = Post(question[0], f"c{row['Id']}", body, parent_id=row["PostId"], extra={"kind": "comment"})
+        text = markdown_to_text(row.get("Text", ""))
+        post = Post(question[0], f"c{row['Id']}", text.body, formatting=text.formatting)
+        post.parent_id, post.extra = row["PostId"], {"kind": "comment"}
         return self._signed(post, row, "UserId", "UserDisplayName", "posts/comments")
 
     def _signed(self, post: Post, row: Row, user_column: str, name_column: str, route: str) -> Post:

@@ -13,6 +13,7 @@ from threadseek.forum.text.line_kinds import LAST_OWN_KIND
 from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.forum.thread import NO_POST
+from threadseek.indexer.build import missing_parents
 from threadseek.indexer.build.inversion import invert
 from threadseek.indexer.build.links import ThreadLink
 from threadseek.indexer.build.permalinks import find_links
@@ -138,6 +139,8 @@ def make_documents(
             created_at=post.created_at,
             url=post.url,
             body=post.body,
+            formatting=post.formatting,
+            post_number=post.post_number,
             line_kinds=kinds[post_lines[at] : post_lines[at + 1]],
             linked_threads=list(dict.fromkeys(link.target_thread for link in links_from[post.post_id]))
             if post.post_id in links_from
@@ -145,6 +148,7 @@ def make_documents(
         )
         for at, post in enumerate(batch.posts)
     ]
+    missing_parents.note(batch, posts)
     starts = batch.thread_posts.tolist()
     return [
         ThreadDocument(

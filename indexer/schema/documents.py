@@ -6,6 +6,7 @@ import msgspec
 import zstandard
 
 from threadseek.forum.errors import IndexUnusableError
+from threadseek.forum.formatting import Formatting
 
 
 class PostDocument(msgspec.Struct, kw_only=True, gc=False):
@@ -29,6 +30,9 @@ class PostDocument(msgspec.Struct, kw_only=True, gc=False):
     body: str
     line_kinds: str  # a digit for each line of the body: see forum.text.line_kinds
     linked_threads: list[str]  # other threads of the archive that the post links to
+    formatting: Formatting = ()  # marks on the body
+    post_number: int | None = None  # the forum's own, where the source gives it
+    parent_missing: bool = False  # the post that it replies to is not here; `parent_id` only gives it a place
 
 
 class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):

@@ -6,6 +6,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from threadseek.forum.arrays.jit import Int32s, Ints, compiled
+from threadseek.forum.text.debris import without_debris
 from threadseek.forum.text.line_kinds import CODE, OWN
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.indexer.schema.documents import PostDocument
@@ -25,11 +26,11 @@ def own_text(post: PostDocument) -> str:
 
 def own_lines(post: PostDocument) -> str:
     if not post.line_kinds.strip(OWN_KIND):
-        return post.body
+        return without_debris(post.body)
     lines: Iterable[str] = compress(post.body.split("\n"), post.line_kinds.encode().translate(_IS_OWN))
     if CODE_KIND in post.line_kinds:
         lines = (line for line in lines if not line.lstrip().startswith("```"))
-    return "\n".join(lines)
+    return without_debris("\n".join(lines))
 
 
 def opening(text: str, characters: int = SNIPPET_CHARACTERS) -> str:

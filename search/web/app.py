@@ -86,9 +86,11 @@ def _add_security_headers(app: Flask, site: SiteSettings) -> None:
     if not site.allow_indexing:
         fixed.append(("X-Robots-Tag", "noindex, nofollow"))
 
+    policy = CONTENT_POLICY.replace("img-src 'self'", " ".join(("img-src 'self'", *site.picture_hosts)))
+
     @app.after_request
     def add(response: Response) -> Response:
-        response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
+        response.headers.setdefault("Content-Security-Policy", policy)
         response.headers.extend(fixed)
         return response
 

@@ -33,7 +33,11 @@ def evidence_of(*turns):
         ("> and then restart the spooler service\nHow do I do that?", 1, "quotes this post"),
         ("Thanks Boris, that did it.", 1, "names this post's author"),
         ("@Carmen I will look tonight.", 2, "names this post's author"),
-        ("Firmware 4.2, yes. Is the paper sensor bug fixed?", 2, "answers a reply to its own author"),
+        (
+            "Firmware 4.2, yes. Is the paper sensor bug fixed?",
+            2,
+            "continues a back-and-forth between these two",
+        ),
     ],
 )
 def test_the_evidence_decides_and_is_given_as_the_reason(body, parent, reason):

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import webencodings
 
+from threadseek.forum.importers.markup.text import Text, joined
+
 # Clients read these labels as supersets, which Python keeps under other names.
 WIDER_CODECS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
 NOT_PROSE = ("text/calendar", "text/vcard", "text/x-vcard", "text/rtf", "text/rfc822-headers")
@@ -20,6 +22,9 @@ ENRICHED_AS_HTML = {
     "<nl>": "<br>",
     "<excerpt>": "<blockquote>",
     "</excerpt>": "</blockquote>",
+    **{
+        f"<{end}{name}>": f"<{end}{name[0]}>" for name in ("bold", "italic", "underline") for end in ("", "/")
+    },
 }
 
 
@@ -40,14 +45,27 @@ def decode(data: bytes, label: str | None, fallback: str) -> str:
     return data.decode(fallback, "replace")
 
 
-def readable_text(part: email.message.Message, encoding: str) -> str:
+def readable_text(part: email.message.Message, encoding: str) -> Text:
     payload = part.get_payload()
     if part.get_content_type() == "message/rfc822" and isinstance(payload, list):  # wrapped by the list
         (part,) = (child for child in payload if isinstance(child, email.message.Message))
-    return "\n\n".join(_readable_parts(part, encoding))
+    return joined(_readable_parts(part, encoding))
 
 
-def _readable_parts(part: email.message.Message, encoding: str) -> Iterator[str]:
+def file_names(part: email.message.Message) -> Iterator[str]:
+    """Of the attached files, as their headers spell them."""
+    payload = part.get_payload()
+    if part.get_content_maintype() == "multipart" and isinstance(payload, list):
+        for child in payload:
+            if isinstance(child, email.message.Message):
+                yield from file_names(child)
+    elif (name := part.get_filename()) and (
+        part.get_content_disposition() == "attachment" or not _holds_text(part)
+    ):
+        yield name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _readable_parts(part: email.message.Message, encoding: str) -> Iterator[Text]:
     """Attachments and forwarded messages are not the post's words."""
     kind, payload = part.get_content_type(), part.get_payload()
     if part.get_content_disposition() == "attachment":
@@ -59,8 +77,8 @@ def _readable_parts(part: email.message.Message, encoding: str) -> Iterator[str]
                 yield from _readable_parts(child, encoding)
             return
         children.sort(key=lambda child: child.get_content_type() != "text/plain")
-        texts = ("\n\n".join(_readable_parts(child, encoding)) for child in children)
-        yield next((text for text in texts if text.strip()), "")
+        texts = (joined(_readable_parts(child, encoding)) for child in children)
+        yield next((text for text in texts if text.body.strip()), Text(""))
     elif _holds_text(part):
         data = part.get_payload(decode=True)
         text = decode(data if isinstance(data, bytes) else b"", part.get_content_charset(), encoding)
@@ -68,10 +86,11 @@ def _readable_parts(part: email.message.Message, encoding: str) -> Iterator[str]
         if kind == "text/html" or kind in ENRICHED_TYPES:
             from threadseek.forum.importers.markup.html import html_to_text
 
-            text = html_to_text(text if kind == "text/html" else _enriched_as_html(text)).body
+            yield html_to_text(text if kind == "text/html" else _enriched_as_html(text))
         elif _parameter(part, "format") == "flowed":
-            text = _unflowed(text, delete_space=_parameter(part, "delsp") == "yes")
-        yield text
+            yield Text(_unflowed(text, delete_space=_parameter(part, "delsp") == "yes"))
+        else:
+            yield Text(text)
 
 
 def _holds_text(part: email.message.Message) -> bool:

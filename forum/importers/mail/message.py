@@ -14,9 +14,10 @@ from urllib.parse import quote
 from threadseek.forum.archive.mail_threads import Mail
 from threadseek.forum.importers.io.dates import MONTHS, iso_date
 from threadseek.forum.importers.mail.addresses import mask_addresses
-from threadseek.forum.importers.mail.body import decode, readable_text
+from threadseek.forum.importers.mail.attachments import SCRUBBED, scrubbed_files, with_files
+from threadseek.forum.importers.mail.body import decode, file_names, readable_text
 from threadseek.forum.importers.mail.senders import find_sender
-from threadseek.forum.importers.markup.text import LimitError
+from threadseek.forum.importers.markup.text import Attachment, LimitError, Text
 
 MAX_HEADER_CHARACTERS = 2_000  # more is cut off: the email package takes quadratic time on some headers
 MAX_MULTIPARTS = 50  # and it tests each line against every open boundary
@@ -33,7 +34,6 @@ STRAY_LINE = re.compile(rb"\n(?![!-9;-~]+:|[ \t]|\r?\n|From |\Z)")
 SPACED_NAME = re.compile(rb"(?m)^([\w-]+)[ \t]+:")
 NO_ARCHIVE_LINE = re.compile(r"\s*x-no-archive: *yes", re.IGNORECASE)  # for those who cannot set a header
 UNWANTED_LABELS = frozenset({"spam", "trash", "draft", "drafts", "chat"})
-SCRUBBED = re.compile(r"^-+ next part -+\n.* was scrubbed\.\.\.\n(?:[\w-]+ ?:.*\n?)*", re.MULTILINE)
 
 
 class LeftOutError(Exception):
@@ -85,7 +85,7 @@ class Message:
         return bool(expunged or marked or labels & UNWANTED_LABELS)
 
     def to_post(self, list_tag: str | None, base_url: str) -> Mail:
-        if self._forbids_archiving() or NO_ARCHIVE_LINE.match(text := self._text()):
+        if self._forbids_archiving() or NO_ARCHIVE_LINE.match((text := self._text()).body):
             raise LeftOutError("the sender asked not to archive it", withdraws=True)
         sender = find_sender(self._decoded)
         references = self._references()
@@ -94,10 +94,12 @@ class Message:
         title = "".join(f"[{tag}] " for tag in tags) + bare_subject
         list_id = MESSAGE_ID.search(self._header("list-id"))
         sent = self._sent()
+        text = text.edited(lambda words: mask_addresses(words, sender.address, sender.at))
         return Mail(
             thread_id=self.post_id,
             post_id=self.post_id,
-            body=mask_addresses(text, sender.address, sender.at),
+            body=text.body,
+            formatting=text.formatting,
             title=mask_addresses(title, sender.address, sender.at) or None,
             author_id=sender.id,
             author_name=sender.name or None,
@@ -127,6 +129,9 @@ class Message:
             raw = self._headers[name].encode("ascii", "surrogateescape")
             with suppress(ValueError, TypeError):
                 value = " ".join(decode(raw, self._head.get_content_charset(), self._encoding).split())
+        return self._decoded_words(value)
+
+    def _decoded_words(self, value: str) -> str:
         if "=?" not in value:
             return value
         try:
@@ -172,7 +177,7 @@ class Message:
             return f"{base_url}/message/{b32encode(sha1(self._message_id.encode()).digest()).decode()}/"
         return f"{base_url}/{quote(self._message_id, safe='')}/"  # public-inbox
 
-    def _text(self) -> str:
+    def _text(self) -> Text:
         try:
             if self._head.get_content_maintype() in ("multipart", "message"):
                 if len(MULTIPART.findall(self._raw)) > MAX_MULTIPARTS:
@@ -182,13 +187,15 @@ class Message:
                 whole = self._head
                 whole.set_payload(self._raw[self._body_start :].decode("ascii", "surrogateescape"))
             text = readable_text(whole, self._encoding)
+            files = [Attachment(self._decoded_words(name)) for name in file_names(whole)]
         except RecursionError:
             raise LeftOutError("MIME parts nested too deeply") from None
         except LimitError as error:
             raise LeftOutError(error.reason) from None
         except (ValueError, TypeError, LookupError):  # the email package, on malformed parameters
             raise LeftOutError("malformed MIME headers") from None
-        return SCRUBBED.sub("", text).rstrip().lstrip("\n")
+        files += scrubbed_files(text.body)
+        return with_files(text.edited(lambda words: SCRUBBED.sub("", words).rstrip().lstrip("\n")), files)
 
 
 def _post_id(message_id: str) -> str:
