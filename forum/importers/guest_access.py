@@ -1,4 +1,4 @@
-"""Which forums of a site a logged-out visitor may read. Whatever is in doubt is closed."""
+"""Which forums our reader, a guest or an ordinary member, may read. Whatever is in doubt is closed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -6,9 +6,12 @@ from typing import NamedTuple
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.source import Source
 from threadseek.forum.post import Post
+from threadseek.forum.settings import ImportSettings
 
 PRIVATE_FORUM = "private forum"
+UNSEARCHABLE = "forum closed to search"
 DELETED = "deleted"
+AS_MEMBER = "--read-as member imports what an ordinary member can read, and makes the archive private."
 _MAX_DEPTH = 100
 
 
@@ -17,6 +20,7 @@ class Forum(NamedTuple):
     parent: str | None  # None at the top
     readable: bool  # by its own rules, whatever its ancestors say
     holds_threads: bool = True  # False for a mere heading
+    excluded: str | None = None  # why its own threads stay out, though the forums beneath it need not
 
 
 def leave_post_out(source: Source, post_id: str, reason: str) -> None:
@@ -24,18 +28,17 @@ def leave_post_out(source: Source, post_id: str, reason: str) -> None:
     source.withdrawn.append(post_id)
 
 
-def as_whole_site(source: Source, posts: Iterable[Post]) -> Iterator[Post]:
-    """What a whole site lacks is removed anyway, and by safer rules than a list of ids.
-
-    The list is kept for a site that has closed altogether, which would otherwise pass for another forum.
-    """
-    has_public_posts = False
+def explaining_emptiness(source: Source, posts: Iterable[Post], settings: ImportSettings) -> Iterator[Post]:
+    """Says why, if every post is left out for being private."""
+    is_empty = True
     for post in posts:
-        has_public_posts = True
-        source.withdrawn.clear()
+        is_empty = False
         yield post
-    if has_public_posts:
-        source.withdrawn.clear()
+    if is_empty and source.left_out[PRIVATE_FORUM] + source.left_out[UNSEARCHABLE]:
+        reader = "an ordinary member" if settings.as_member else "a guest"
+        among = " that you named" if settings.public_forums else ""
+        cause = f"Nothing was imported, as no forum{among} has posts that {reader} may read and search."
+        source.notes.append(cause if settings.as_member else f"{cause} {AS_MEMBER}")
 
 
 def lineage(forum_id: str, parents: Mapping[str, str | None]) -> Iterator[str]:
@@ -54,9 +57,13 @@ def public_forums(source: str, forums: Mapping[str, Forum], named: Sequence[str]
     public = {}
     for forum_id in [_find(source, forums, name) for name in named] or forums:
         line = [forums[ancestor] for ancestor in lineage(forum_id, parents)]
-        if line[-1].parent is None and all(forum.readable for forum in line):
+        if line[-1].parent is None and all(forum.readable for forum in line) and not line[0].excluded:
             public[forum_id] = line[0].name
     return public
+
+
+def why_closed(forum: Forum | None) -> str:
+    return (forum and forum.readable and forum.excluded) or PRIVATE_FORUM
 
 
 def naming_error(source: str, forums: Mapping[str, Forum], cause: str) -> InputError:

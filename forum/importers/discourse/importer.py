@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from threadseek.forum.importers.guest_access import as_whole_site
+from threadseek.forum.importers.guest_access import explaining_emptiness
 from threadseek.forum.importers.io.files import plain_name, read_start
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.settings import Settings
@@ -29,17 +29,18 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
         from threadseek.forum.importers.discourse.site import site_posts
 
         source = Source(site_address(location), "discourse", whole_site=True)
-        source.posts = as_whole_site(source, site_posts(source, settings))
+        source.posts = site_posts(source, settings)
     elif not (path := Path(location)).is_dir() and _is_backup(read_start(path)):
         from threadseek.forum.importers.discourse.backup import backup_posts
 
         source = Source(location, "discourse", whole_site=True)
-        source.posts = as_whole_site(source, backup_posts(path, source, settings.importing))
+        source.posts = backup_posts(path, source, settings.importing)
     else:
         from threadseek.forum.importers.discourse.saved import saved_posts
 
         source = Source(location, "discourse", whole_site=False)
         source.posts = saved_posts(_json_files(path) if path.is_dir() else [path], source, settings.importing)
+    source.posts = explaining_emptiness(source, source.posts, settings.importing)
     return source
 
 

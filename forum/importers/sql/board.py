@@ -1,28 +1,31 @@
 """What every SQL platform's mapping yields, and how that becomes posts."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from threadseek.forum.errors import InputError
+from threadseek.forum.importers.censor import Censor
 from threadseek.forum.importers.guest_access import (
     DELETED,
-    PRIVATE_FORUM,
+    UNSEARCHABLE,
     Forum,
     leave_post_out,
     naming_error,
     public_forums,
+    why_closed,
 )
 from threadseek.forum.importers.io.dates import from_unix_time
-from threadseek.forum.importers.markup.text import LimitError, Text
+from threadseek.forum.importers.markup.text import LimitError, Text, check_size
 from threadseek.forum.importers.source import Source
+from threadseek.forum.importers.sql.custom_tags import HidingTags
 from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings
 
 UNAPPROVED = "unapproved"
 MOVED = "notice of a move"
+ORPHANED = "its thread or forum is missing"
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
@@ -42,7 +45,8 @@ class PostRow(NamedTuple):
     author_name: str | None
     seconds: str
     hidden: str | None
-    text: Callable[[], Text]  # called only for a public post
+    stored: str
+    convert: Callable[[str], Text]
     parent_id: str = "0"
     subject: str = ""  # where threads have no title of their own
 
@@ -53,7 +57,16 @@ class Board:
     threads: Iterable[ThreadRow]
     posts: Iterable[PostRow]  # read last, and never held whole
     base_url: str
+    censor: Censor
+    hiding_tags: HidingTags = field(default_factory=HidingTags)
+    escaped: bool = False  # whether posts are stored as HTML or XML
+    searchable: bool = True  # whether our reader may use the board's search at all
     doubt: str | None = None  # why the owner has to name the public forums
+
+    def shown(self, stored: str) -> str:
+        """The stored markup, less what the board keeps from our reader. Every form of a post starts here."""
+        check_size(len(stored))
+        return (self.censor.html if self.escaped else self.censor.bbcode)(self.hiding_tags.mark(stored))
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,7 @@ class Platform:
     telltale_columns: str  # of the posts table
     threads_table: str
     permalink: str  # with {} for the post's id
-    read: Callable[[Tables], Board]
+    read: Callable[[Tables, bool], Board]  # as a member if true, else as a guest
 
 
 def unless_visible(state: str, deleted: str, visible: str = "1") -> str | None:
@@ -78,37 +91,59 @@ def member(user_id: str, guest: str = "0") -> str | None:
 def public_posts(
     platform: Platform, tables: Tables, settings: ImportSettings, source: Source
 ) -> Iterator[Post]:
-    board = platform.read(tables)
+    board = platform.read(tables, settings.as_member)
+    forums = _open_forums(board, settings, source)
+    threads = {thread.thread_id: _judged(thread, board, forums) for thread in board.threads}
+    # A thread whose forum's row is absent may only be missing from the dump.
+    source.withdrawn_threads += [
+        thread.thread_id for thread in threads.values() if thread.hidden and thread.forum_id in board.forums
+    ]
+    may_lack_threads = tables.may_be_cut(platform.threads_table)
+    base_url = (settings.base_url or board.base_url).rstrip("/")
+    titles = _Titles()
+    for row in board.posts:
+        thread = threads.get(row.thread_id)
+        if thread is None and may_lack_threads:
+            raise InputError(source.name, f"thread {row.thread_id} is missing: {CUT_SHORT}")
+        if thread is None or thread.forum_id not in board.forums:
+            source.left_out[ORPHANED] += 1
+        elif reason := thread.hidden or row.hidden:
+            leave_post_out(source, row.post_id, reason)
+        else:
+            try:
+                post = _post(row, row.convert(board.shown(row.stored)), thread, forums[thread.forum_id])
+                title = board.censor.text(thread.title or row.subject) if titles.awaits(post) else ""
+            except LimitError as error:  # one outlandish post must not block every later import
+                leave_post_out(source, row.post_id, error.reason)
+                continue
+            post.url = f"{base_url}/{platform.permalink.format(row.post_id)}" if base_url else None
+            yield from titles.release(post, thread.first_post, title)
+    yield from titles.release_rest()
+
+
+def _open_forums(board: Board, settings: ImportSettings, source: Source) -> dict[str, str]:
     if not board.forums:
         raise InputError(source.name, "it holds no forums; was only the structure dumped?")
     if board.doubt and not settings.public_forums:
         raise naming_error(source.name, board.forums, f"nothing was imported, as {board.doubt}")
     forums = public_forums(source.name, board.forums, settings.public_forums)
-    threads = {thread.thread_id: thread for thread in board.threads}
-    may_lack_threads = tables.database.doubtful_table == tables.prefix + platform.threads_table
-    base_url = (settings.base_url or board.base_url).rstrip("/")
-    titles, leave_out = _Titles(), partial(leave_post_out, source)
-    for row in board.posts:
-        thread = threads.get(row.thread_id)
-        if thread is None:
-            if may_lack_threads:
-                raise InputError(source.name, f"thread {row.thread_id} is missing: {CUT_SHORT}")
-            leave_out(row.post_id, DELETED)
-        elif reason := PRIVATE_FORUM if thread.forum_id not in forums else thread.hidden or row.hidden:
-            leave_out(row.post_id, reason)
-        else:
-            try:
-                post = _post(row, thread, forums[thread.forum_id])
-            except LimitError as error:  # one outlandish post must not block every later import
-                leave_out(row.post_id, error.reason)
-                continue
-            post.url = f"{base_url}/{platform.permalink.format(row.post_id)}" if base_url else None
-            yield from titles.release(post, thread.first_post, thread.title or row.subject)
-    yield from titles.release_rest()
+    if board.searchable or settings.public_forums or not forums:
+        return forums
+    source.notes.append(
+        f"The board does not let {'members' if settings.as_member else 'guests'} search. If that is only to "
+        f"spare the server, name the forums to import with --public-forum: {', '.join(forums)}."
+    )
+    board.forums.update((each, board.forums[each]._replace(excluded=UNSEARCHABLE)) for each in forums)
+    return {}
 
 
-def _post(row: PostRow, thread: ThreadRow, forum: str) -> Post:
-    text = row.text()
+def _judged(thread: ThreadRow, board: Board, open_forums: dict[str, str]) -> ThreadRow:
+    if thread.forum_id in open_forums:
+        return thread
+    return thread._replace(hidden=why_closed(board.forums.get(thread.forum_id)), title="")
+
+
+def _post(row: PostRow, text: Text, thread: ThreadRow, forum: str) -> Post:
     return Post(
         thread_id=row.thread_id,
         post_id=row.post_id,
@@ -136,6 +171,9 @@ class _Titles:
     def __init__(self) -> None:
         self._titled: set[str] = set()
         self._stand_ins: dict[str, tuple[Post, str]] = {}
+
+    def awaits(self, post: Post) -> bool:
+        return post.thread_id not in self._titled
 
     def release(self, post: Post, first_post: str, title: str) -> Iterator[Post]:
         if post.thread_id in self._titled:

@@ -57,11 +57,10 @@ _DEFINITION_TOKEN = _pattern(rf"{_COMMENT}|{_NAME}|{_STRING}|[(),]")
 _NOT_A_COLUMN = _pattern("PRIMARY|UNIQUE|KEY|INDEX|FULLTEXT|SPATIAL|CONSTRAINT|FOREIGN|CHECK")
 _SET_NAMES = _pattern(r"(?:/\*!\d+\s+)?SET\s+NAMES\s+'?(\w+)")
 # A dump that opens with one of these must close with one of those.
-_OPENING = _pattern(
-    r"-- (?:MySQL|MariaDB) dump \d|/\*!\d+ SET @OLD_CHARACTER_SET_CLIENT|START TRANSACTION|-- phpMyAdmin SQL"
-)
+_OPENING = _pattern(r"-- (?:MySQL|MariaDB) dump \d|/\*!\d+ SET @OLD_CHARACTER_SET_CLIENT|START TRANSACTION")
 _CLOSING = _pattern(r"-- Dump completed|/\*!\d+ SET CHARACTER_SET_CLIENT=(?:IFNULL\()?@OLD_")
 _COMMIT = _pattern(r"COMMIT\s*;")
+_OLD_PHPMYADMIN = _pattern(r"(?:--|#) version [23]\.")  # it saves the settings, and may never restore them
 
 _ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
 _ESCAPED = {b"0": b"\0", b"b": b"\b", b"t": b"\t", b"Z": b"\x1a", b"%": b"\\%", b"_": b"\\_"}
@@ -178,7 +177,7 @@ class _Scan:
         self._buffer, self._at = b"", 0
         self._dropped_bytes = self._dropped_lines = 0
         self._schema = ""
-        self._opened = self._restores_settings = False
+        self._opened = self._restores_settings = self._is_phpmyadmin = self._never_restores = False
         self._stretch: _Stretch | None = None  # if the last statement was an INSERT
 
     def run(self) -> None:
@@ -195,7 +194,7 @@ class _Scan:
                 raise self._error(CUT_SHORT)
             else:
                 raise self._error("this is not a statement that a dump holds, or it never ends")
-        if self._opened and not self.closed:
+        if not self.closed and (self._opened or (self._is_phpmyadmin and not self.columns)):
             raise self._error(f"the closing lines are missing: {CUT_SHORT}")
 
     def _note(self, statement: bytes) -> None:
@@ -205,9 +204,14 @@ class _Scan:
             self._schema = _name(use[1])
         elif names := _SET_NAMES.match(statement):
             self.character_set = names[1].decode().lower()
+        elif statement.startswith((b"-- phpMyAdmin SQL", b"# phpMyAdmin ")):
+            self._is_phpmyadmin = True
+        elif self._is_phpmyadmin and _OLD_PHPMYADMIN.match(statement):
+            self._never_restores = True
         elif _OPENING.match(statement):
-            self._opened = True
-            self._restores_settings |= b"phpMyAdmin" not in statement and b"START" not in statement
+            is_transaction = statement.upper().startswith(b"START")
+            self._restores_settings |= not (is_transaction or self._never_restores)
+            self._opened |= is_transaction or self._restores_settings
         elif _CLOSING.match(statement) or (_COMMIT.match(statement) and not self._restores_settings):
             self.closed = True
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.guest_access import as_whole_site
+from threadseek.forum.importers.guest_access import explaining_emptiness
 from threadseek.forum.importers.io.files import plain_name
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.importers.sql.tables import Database, Tables
@@ -44,9 +44,11 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
 
     def posts() -> Iterator[Post]:
         with closing(database):
-            yield from public_posts(platform, Tables(database, prefix), settings.importing, source)
+            yield from public_posts(
+                platform, Tables(database, prefix, source.notes), settings.importing, source
+            )
 
-    source.posts = as_whole_site(source, posts())
+    source.posts = explaining_emptiness(source, posts(), settings.importing)
     return source
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from threadseek.forum.importers.guest_access import Forum, lineage
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.guest_access import UNSEARCHABLE, Forum, lineage
 from threadseek.forum.importers.markup.bbcode import bbcode_to_text, with_characters
 from threadseek.forum.importers.markup.html import html_to_text
 from threadseek.forum.importers.sql.board import (
@@ -15,35 +16,51 @@ from threadseek.forum.importers.sql.board import (
     member,
     unless_visible,
 )
-from threadseek.forum.importers.sql.tables import Tables
+from threadseek.forum.importers.sql.censors import mybb_censor
+from threadseek.forum.importers.sql.custom_tags import HidingTags, mybb_hiding_tags
+from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 
-_GUESTS = "1"
+_GUESTS, _REGISTERED = "1", "2"
 _SOFT_DELETED = "-1"
 
 
-def _read(tables: Tables) -> Board:
+def _read(tables: Tables, as_member: bool) -> Board:
+    ours = _REGISTERED if as_member else _GUESTS
+    censor = mybb_censor(tables)
     rules = {
         forum_id: rights == ["1", "1", "0"]
         for forum_id, group, *rights in tables.rows(
             "forumpermissions", "fid gid canview canviewthreads canonlyviewownthreads"
         )
-        if group == _GUESTS
+        if group == ours
     }
+    searching = tables.optional_rows("forumpermissions", "fid gid cansearch")
+    unsearchable = {forum_id for forum_id, group, right in searching if group == ours and right != "1"}
     rows = list(tables.rows("forums", "fid pid name type active password"))
+    hiding_tags = HidingTags(mybb_hiding_tags(tables))
     settings = tables.lookup("settings", "name value")
     groups = {group: rights for group, *rights in tables.rows("usergroups", "gid canview canviewthreads")}
-    may_enter, may_read = (right == "1" for right in groups.get(_GUESTS, "00"))
-    may_enter &= settings.get("forcelogin") != "1"
+    if ours not in groups and tables.may_be_cut("usergroups"):
+        raise InputError(tables.database.name, CUT_SHORT)
+    may_enter, may_read = (right == "1" for right in groups.get(ours, "00"))
+    may_enter &= as_member or settings.get("forcelogin") != "1"
     parents = {forum_id: None if parent == "0" else parent for forum_id, parent, *_ in rows}
     forums = {}
     for forum_id, _, name, kind, active, password in rows:
-        nearest_rule = next(
-            (rules[above] for above in lineage(forum_id, parents) if above in rules), may_read
-        )
-        readable = may_enter and nearest_rule and active == "1" and not password
-        forums[forum_id] = Forum(html_to_text(name).body, parents[forum_id], readable, kind != "c")
-    doubt = "the board is closed" if settings.get("boardclosed") == "1" else None
-    return Board(forums, _threads(tables), _posts(tables), settings.get("bburl", ""), doubt)
+        nearest = next((above for above in lineage(forum_id, parents) if above in rules), "")
+        readable = may_enter and rules.get(nearest, may_read) and active == "1" and not password
+        excluded = UNSEARCHABLE if nearest in unsearchable else None
+        forums[forum_id] = Forum(html_to_text(name).body, parents[forum_id], readable, kind != "c", excluded)
+    return Board(
+        forums,
+        _threads(tables),
+        _posts(tables),
+        settings.get("bburl", ""),
+        censor,
+        hiding_tags,
+        searchable=tables.optional_lookup("usergroups", "gid cansearch").get(ours, "1") == "1",
+        doubt="the board is closed" if settings.get("boardclosed") == "1" else None,
+    )
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
@@ -56,9 +73,10 @@ def _threads(tables: Tables) -> Iterator[ThreadRow]:
 def _posts(tables: Tables) -> Iterator[PostRow]:
     names = tables.optional_lookup("users", "uid username")
     columns = "pid tid uid username dateline message visible replyto"
+    convert = partial(bbcode_to_text, decode=with_characters)
     for post, thread, user, name, seconds, message, state, parent in tables.rows("posts", columns):
-        hidden, text = unless_visible(state, _SOFT_DELETED), partial(bbcode_to_text, message, with_characters)
-        yield PostRow(post, thread, member(user), names.get(user, name), seconds, hidden, text, parent)
+        hidden, name = unless_visible(state, _SOFT_DELETED), names.get(user, name)
+        yield PostRow(post, thread, member(user), name, seconds, hidden, message, convert, parent)
 
 
 MYBB = Platform("mybb", "posts", "pid tid message", "threads", "showthread.php?pid={0}#pid{0}", _read)

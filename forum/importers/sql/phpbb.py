@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from threadseek.forum.importers.guest_access import Forum
+from threadseek.forum.errors import InputError
+from threadseek.forum.importers.guest_access import UNSEARCHABLE, Forum, public_forums
 from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
 from threadseek.forum.importers.markup.s9e import is_s9e, s9e_to_text
 from threadseek.forum.importers.sql.board import (
@@ -16,47 +17,102 @@ from threadseek.forum.importers.sql.board import (
     member,
     unless_visible,
 )
-from threadseek.forum.importers.sql.tables import Tables
+from threadseek.forum.importers.sql.censors import phpbb_censor
+from threadseek.forum.importers.sql.custom_tags import HidingTags, phpbb_hiding_tags
+from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 
 _GUEST = "1"
 _CATEGORY = "0"
 _SOFT_DELETED = "2"
 _YES, _NEVER = "1", "0"
+_WHOLE_BOARD = "0"  # the forum id of board-wide permissions, and of 3.0's global announcements
+_REGISTERED = "2"  # the group's id as installed
 
 
-def _read(tables: Tables) -> Board:
-    granted = _guest_permissions(tables)
+def _read(tables: Tables, as_member: bool) -> Board:
+    # A dump of all tables that has no closing lines must at least have got past the censored words.
+    if tables.has("sessions") and any(map(tables.may_be_cut, ("users", "warnings", "words"))):
+        raise InputError(tables.database.name, CUT_SHORT)
+    permissions = _Permissions(tables, as_member)
+    hiding_tags = HidingTags(phpbb_hiding_tags(tables, as_member))
     config = tables.optional_lookup("config", "config_name config_value")
+    return Board(
+        _forums(tables, permissions),
+        _threads(tables),
+        _posts(tables),
+        _base_url(config),
+        phpbb_censor(tables),
+        hiding_tags,
+        escaped=True,
+        searchable=permissions.allow("u_search", _WHOLE_BOARD),
+        doubt="the board is disabled" if config.get("board_disable") == "1" else None,
+    )
+
+
+class _Permissions:
+    """What some rule grants and none sets to "never", as in phpBB's auth.php."""
+
+    def __init__(self, tables: Tables, as_member: bool) -> None:
+        rule_columns = "forum_id auth_option_id auth_role_id auth_setting"
+        group_rules = list(tables.rows("acl_groups", f"group_id {rule_columns}"))
+        options = tables.lookup("acl_options", "auth_option_id auth_option")
+        roles = defaultdict(list)
+        for role, option, setting in tables.rows("acl_roles_data", "role_id auth_option_id auth_setting"):
+            roles[role].append((option, setting))
+
+        def having(wanted: str, groups: set[str], own_rules: list[list[str]]) -> set[tuple[str, str]]:
+            rules = own_rules + [rule for group, *rule in group_rules if group in groups]
+            return {
+                (options.get(option, ""), forum_id)
+                for forum_id, own_option, role, own_setting in rules
+                for option, setting in ([(own_option, own_setting)] if role == "0" else roles[role])
+                if setting == wanted
+            }
+
+        if as_member:  # what newcomers may never read is not every member's
+            ids = tables.optional_lookup("groups", "group_name group_id")
+            members = {ids.get("REGISTERED", _REGISTERED)}
+            barred = having(_NEVER, {*members, ids.get("NEWLY_REGISTERED", "")}, [])
+            self._granted = having(_YES, members, []) - barred
+        else:
+            user_rules = tables.rows("acl_users", f"user_id {rule_columns}")
+            own = [rule for user, *rule in user_rules if user == _GUEST]
+            memberships = tables.rows("user_group", "user_id group_id user_pending")
+            groups = {group for user, group, pending in memberships if user == _GUEST and pending == "0"}
+            self._granted = having(_YES, groups, own) - having(_NEVER, groups, own)
+        self._options = set(options.values())
+
+    def allow(self, option: str, forum_id: str) -> bool:
+        """An option that the board does not have restricts nobody."""
+        return (option, forum_id) in self._granted or option not in self._options
+
+    def grant(self, option: str, forum_id: str) -> bool:
+        return (option, forum_id) in self._granted
+
+
+def _forums(tables: Tables, permissions: _Permissions) -> dict[str, Forum]:
+    indexed = tables.optional_lookup("forums", "forum_id enable_indexing")
     forums = {}
     for forum_id, parent, name, kind, password in tables.rows(
         "forums", "forum_id parent_id forum_name forum_type forum_password"
     ):
         # A category has nothing to read, so it is open to whoever may see it listed.
-        seen = (forum_id, "f_read") in granted or (kind == _CATEGORY and (forum_id, "f_list") in granted)
-        forums[forum_id] = Forum(
-            unescaped(name), None if parent == "0" else parent, seen and not password, kind != _CATEGORY
+        seen = permissions.allow("f_list", forum_id) and (
+            permissions.grant("f_read", forum_id)
+            or (kind == _CATEGORY and permissions.grant("f_list", forum_id))
         )
-    doubt = "the board is disabled" if config.get("board_disable") == "1" else None
-    return Board(forums, _threads(tables), _posts(tables), _base_url(config), doubt)
-
-
-def _guest_permissions(tables: Tables) -> set[tuple[str, str]]:
-    """The (forum, option) pairs that some rule grants and none sets to "never", as in phpBB's auth.php."""
-    rule_columns = "forum_id auth_option_id auth_role_id auth_setting"
-    group_rules = list(tables.rows("acl_groups", f"group_id {rule_columns}"))
-    options = tables.lookup("acl_options", "auth_option_id auth_option")
-    roles = defaultdict(list)
-    for role, option, setting in tables.rows("acl_roles_data", "role_id auth_option_id auth_setting"):
-        roles[role].append((option, setting))
-    rules = [rule for user, *rule in tables.rows("acl_users", f"user_id {rule_columns}") if user == _GUEST]
-    memberships = tables.rows("user_group", "user_id group_id user_pending")
-    groups = {group for user, group, pending in memberships if user == _GUEST and pending == "0"}
-    rules += [rule for group, *rule in group_rules if group in groups]
-    by_setting = defaultdict(set)
-    for forum_id, own_option, role, own_setting in rules:
-        for option, setting in [(own_option, own_setting)] if role == "0" else roles[role]:
-            by_setting[setting].add((forum_id, options.get(option, "")))
-    return by_setting[_YES] - by_setting[_NEVER]
+        searchable = permissions.allow("f_search", forum_id) and indexed.get(forum_id) != "0"
+        forums[forum_id] = Forum(
+            unescaped(name),
+            None if parent == "0" else parent,
+            seen and not password,
+            kind != _CATEGORY,
+            None if searchable else UNSEARCHABLE,
+        )
+    if forums and not tables.has("topics", "topic_visibility"):  # 3.0 shows these at the top of every forum
+        is_open = any(forums[each].holds_threads for each in public_forums("", forums, ()))
+        forums[_WHOLE_BOARD] = Forum("Global announcements", None, is_open)
+    return forums
 
 
 def _visibility(tables: Tables, kind: str) -> str:
@@ -80,13 +136,10 @@ def _posts(tables: Tables) -> Iterator[PostRow]:
     visibility = _visibility(tables, "post")
     columns = f"post_id topic_id poster_id post_username post_time post_text bbcode_uid {visibility}"
     for post, topic, user, guest_name, seconds, stored, uid, state in tables.rows("posts", columns):
-        text = (
-            partial(s9e_to_text, stored) if is_s9e(stored) else partial(escaped_bbcode_to_text, stored, uid)
-        )
+        convert = s9e_to_text if is_s9e(stored) else partial(escaped_bbcode_to_text, uid=uid)
         name = names.get(user) or unescaped(guest_name)
-        yield PostRow(
-            post, topic, member(user, _GUEST), name, seconds, unless_visible(state, _SOFT_DELETED), text
-        )
+        hidden = unless_visible(state, _SOFT_DELETED)
+        yield PostRow(post, topic, member(user, _GUEST), name, seconds, hidden, stored, convert)
 
 
 def _base_url(config: dict[str, str]) -> str:

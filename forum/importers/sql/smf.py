@@ -1,7 +1,6 @@
 """Simple Machines Forum 2.0 and 2.1."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from threadseek.forum.importers.guest_access import Forum
 from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
@@ -14,35 +13,51 @@ from threadseek.forum.importers.sql.board import (
     ThreadRow,
     member,
 )
+from threadseek.forum.importers.sql.censors import smf_censor
 from threadseek.forum.importers.sql.tables import Tables
 
-_GUESTS = "-1"
+_GUESTS, _MEMBERS = "-1", "0"
 
 
-def _read(tables: Tables) -> Board:
-    # 2.1 keeps each board's groups a second time, in board_permissions_view. Both must admit guests.
+def _read(tables: Tables, as_member: bool) -> Board:
+    ours = {_GUESTS}
+    if as_member:  # every member also starts in the post-count group that needs no posts
+        ranks = tables.optional_rows("membergroups", "id_group min_posts")
+        ours = {_MEMBERS, *(group for group, least in ranks if least == "0")}
+
+    def names_us(groups: str) -> bool:
+        return not ours.isdisjoint(groups.replace(" ", "").split(","))
+
+    # 2.1 keeps each board's groups a second time, in board_permissions_view. Both must admit our reader.
     views = list(tables.optional_rows("board_permissions_view", "id_group id_board deny"))
-    admitted = {board for group, board, deny in views if group == _GUESTS and deny == "0"}
-    denied = {board for group, board, deny in views if group == _GUESTS and deny != "0"}
+    admitted = {board for group, board, deny in views if group in ours and deny == "0"}
+    denied = {board for group, board, deny in views if group in ours and deny != "0"}
     deny_lists = tables.optional_rows("boards", "id_board deny_member_groups")
-    denied |= {board for board, groups in deny_lists if _names_guests(groups)}
+    denied |= {board for board, groups in deny_lists if names_us(groups)}
     rows = list(tables.rows("boards", "id_board id_parent name member_groups"))
+    rights = tables.optional_rows("permissions", "id_group permission add_deny")
+    searching = {granted for group, right, granted in rights if group in ours and right == "search_posts"}
     settings = tables.lookup("settings", "variable value")
+    recycle_board = None if settings.get("recycle_enable") in ("0", "") else settings.get("recycle_board")
     forums = {}
     for board, parent, name, groups in rows:
         readable = (
-            settings.get("allow_guestAccess") == "1"
-            and _names_guests(groups)
+            (as_member or settings.get("allow_guestAccess") == "1")
+            and names_us(groups)
             and (board in admitted or not tables.has("board_permissions_view"))
             and board not in denied
-            and board != settings.get("recycle_board")
+            and board != recycle_board
         )
         forums[board] = Forum(unescaped(name), None if parent == "0" else parent, readable)
-    return Board(forums, _threads(tables), _posts(tables), _base_url(settings))
-
-
-def _names_guests(groups: str) -> bool:
-    return _GUESTS in groups.replace(" ", "").split(",")
+    return Board(
+        forums,
+        _threads(tables),
+        _posts(tables),
+        _base_url(settings),
+        smf_censor(settings),
+        escaped=True,
+        searchable=searching == {"1"} or not tables.has("permissions"),
+    )
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
@@ -60,9 +75,16 @@ def _posts(tables: Tables) -> Iterator[PostRow]:
     for post, topic, user, poster, seconds, subject, body, icon, approved in tables.rows("messages", columns):
         name = poster if user == "0" else names.get(user, "")  # a member's poster_name is the login name
         hidden = MOVED if icon == "moved" else None if approved == "1" else UNAPPROVED
-        text = partial(escaped_bbcode_to_text, body)
         yield PostRow(
-            post, topic, member(user), unescaped(name), seconds, hidden, text, subject=unescaped(subject)
+            post,
+            topic,
+            member(user),
+            unescaped(name),
+            seconds,
+            hidden,
+            body,
+            escaped_bbcode_to_text,
+            subject=unescaped(subject),
         )
 
 

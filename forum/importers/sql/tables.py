@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -35,10 +35,14 @@ class Tables:
 
     database: Database
     prefix: str = ""
+    notes: list[str] = field(default_factory=list)  # for the import's summary
 
     def has(self, table: str, columns: str = "") -> bool:
         present = self.database.columns.get(self.prefix + table)
         return present is not None and set(columns.split()) <= set(present)
+
+    def may_be_cut(self, table: str) -> bool:
+        return self.database.doubtful_table == self.prefix + table
 
     def rows(self, table: str, columns: str) -> Iterator[Row]:
         """A missing table is an error: it might have held the rule that closes a forum."""
@@ -62,6 +66,15 @@ class Tables:
     def optional_rows(self, table: str, columns: str) -> Iterator[Row]:
         """For what only some versions have."""
         return self.rows(table, columns) if self.has(table, columns) else iter(())
+
+    def expected_rows(self, table: str, columns: str) -> Iterator[Row]:
+        """For rules that every board has a table for. The owner hears if it is absent."""
+        if self.has(table):
+            return self.rows(table, columns)
+        self.notes.append(
+            f"The table {self.prefix}{table} is missing or unreadable, so what it hides was not hidden."
+        )
+        return iter(())
 
 
 class Rereader:

@@ -14,9 +14,11 @@ from threadseek.forum.importers.sql.board import (
     member,
     unless_visible,
 )
+from threadseek.forum.importers.sql.censors import vbulletin_censor
+from threadseek.forum.importers.sql.custom_tags import HidingTags, vbulletin_hiding_tags
 from threadseek.forum.importers.sql.tables import Tables
 
-_GUESTS = "1"
+_GUESTS, _REGISTERED = "1", "2"
 _ACTIVE = 1
 _MAY_READ = 1 | 2 | 524288  # view the forum, others' threads, and their content
 _SOFT_DELETED = "2"
@@ -24,25 +26,38 @@ _REDIRECT = "10"
 _IGNORED = "hidden author"  # "Tachy goes to Coventry": only the author and moderators see the posts
 
 
-def _read(tables: Tables) -> Board:
+def _read(tables: Tables, as_member: bool) -> Board:
+    ours = _REGISTERED if as_member else _GUESTS
+    hiding_tags = HidingTags(vbulletin_hiding_tags(tables))
     rows = list(tables.rows("forum", "forumid parentid title password options"))
     rules = {
         forum_id: _has_bits(rights, _MAY_READ)
         for forum_id, group, rights in tables.optional_rows(
             "forumpermission", "forumid usergroupid forumpermissions"
         )
-        if group == _GUESTS
+        if group == ours
     }
     settings = tables.optional_lookup("setting", "varname value")
+    default = tables.optional_lookup("usergroup", "usergroupid forumpermissions").get(ours)
+    may_read = default is None or _has_bits(default, _MAY_READ)
     parents = {forum_id: None if parent in ("-1", "0") else parent for forum_id, parent, *_ in rows}
     forums = {}
     for forum_id, _, title, password, options in rows:
-        nearest_rule = next((rules[above] for above in lineage(forum_id, parents) if above in rules), True)
+        nearest_rule = next(
+            (rules[above] for above in lineage(forum_id, parents) if above in rules), may_read
+        )
         readable = nearest_rule and _has_bits(options, _ACTIVE) and not password
         forums[forum_id] = Forum(unescaped(title), parents[forum_id], readable)
     ignored = set(settings.get("globalignore", "").split())
-    doubt = "vBulletin's permissions cannot be read for certain"
-    return Board(forums, _threads(tables, ignored), _posts(tables, ignored), settings.get("bburl", ""), doubt)
+    return Board(
+        forums,
+        _threads(tables, ignored),
+        _posts(tables, ignored),
+        settings.get("bburl", ""),
+        vbulletin_censor(settings),
+        hiding_tags,
+        doubt="vBulletin's permissions cannot be read for certain",
+    )
 
 
 def _has_bits(number: str, bits: int) -> bool:
@@ -62,10 +77,10 @@ def _threads(tables: Tables, ignored: set[str]) -> Iterator[ThreadRow]:
 
 def _posts(tables: Tables, ignored: set[str]) -> Iterator[PostRow]:
     columns = "postid threadid userid username dateline pagetext visible parentid"
+    convert = partial(bbcode_to_text, decode=with_characters)
     for post, thread, user, name, seconds, pagetext, state, parent in tables.rows("post", columns):
         hidden = _IGNORED if user in ignored else unless_visible(state, _SOFT_DELETED)
-        text = partial(bbcode_to_text, pagetext, with_characters)
-        yield PostRow(post, thread, member(user), unescaped(name), seconds, hidden, text, parent)
+        yield PostRow(post, thread, member(user), unescaped(name), seconds, hidden, pagetext, convert, parent)
 
 
 VBULLETIN = Platform(

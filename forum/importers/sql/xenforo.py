@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from threadseek.forum.importers.guest_access import Forum
 from threadseek.forum.importers.markup.bbcode import bbcode_to_text
@@ -15,13 +14,17 @@ from threadseek.forum.importers.sql.board import (
     member,
     unless_visible,
 )
+from threadseek.forum.importers.sql.censors import xenforo_censor
+from threadseek.forum.importers.sql.custom_tags import HidingTags, xenforo_hiding_tags
 from threadseek.forum.importers.sql.tables import Tables
 
-_GUESTS = "1"  # their permission combination
+_GUESTS, _REGISTERED = "1", "2"  # their permission combinations
 _REFUSED = re.compile(r'"(view|viewOthers|viewContent)"(?:: ?false|;b:0)')  # in JSON, or serialised by PHP
 
 
-def _read(tables: Tables) -> Board:
+def _read(tables: Tables, as_member: bool) -> Board:
+    ours = _REGISTERED if as_member else _GUESTS
+    hiding_tags = HidingTags(xenforo_hiding_tags(tables))
     nodes = list(tables.rows("node", "node_id parent_node_id title node_type_id"))
     options = tables.optional_lookup("option", "option_id option_value")
     refused = {
@@ -29,14 +32,21 @@ def _read(tables: Tables) -> Board:
         for combination, kind, node, rights in tables.optional_rows(
             "permission_cache_content", "permission_combination_id content_type content_id cache_value"
         )
-        if combination == _GUESTS and kind == "node"
+        if combination == ours and kind == "node"
     }
     forums = {}
     for node, parent, title, kind in nodes:
         closed = bool(refused.get(node)) if kind == "Forum" else "view" in refused.get(node, ())
         forums[node] = Forum(title, None if parent == "0" else parent, not closed, kind == "Forum")
-    doubt = "XenForo's permissions cannot be read for certain"
-    return Board(forums, _threads(tables), _posts(tables), options.get("boardUrl", ""), doubt)
+    return Board(
+        forums,
+        _threads(tables),
+        _posts(tables),
+        options.get("boardUrl", ""),
+        xenforo_censor(tables.database.name, options),
+        hiding_tags,
+        doubt="XenForo's permissions cannot be read for certain",
+    )
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
@@ -51,7 +61,7 @@ def _posts(tables: Tables) -> Iterator[PostRow]:
     columns = "post_id thread_id user_id username post_date message message_state"
     for post, thread, user, name, seconds, message, state in tables.rows("post", columns):
         hidden = unless_visible(state, "deleted", "visible")
-        yield PostRow(post, thread, member(user), name, seconds, hidden, partial(bbcode_to_text, message))
+        yield PostRow(post, thread, member(user), name, seconds, hidden, message, bbcode_to_text)
 
 
 # The form with index.php works whether or not the site has friendly URLs.

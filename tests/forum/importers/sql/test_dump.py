@@ -129,6 +129,30 @@ def test_a_dump_without_closing_lines_never_loses_posts_silently(tmp_path):
             read_dump(tmp_path, content[:end])
 
 
+PHPMYADMIN_3 = (
+    b"-- phpMyAdmin SQL Dump\n-- version 3.2.4\n"
+    b"/*!40101 SET @OLD_CHARACTER_SET_CLIENT=@@CHARACTER_SET_CLIENT */;\n",
+    b"",
+)
+
+
+@pytest.mark.parametrize("start", [PHPMYADMIN_3[0], b"-- phpMyAdmin SQL Dump\n-- version 4.0.4\n"])
+def test_phpmyadmin_dumps_that_never_had_closing_lines(tmp_path, start):
+    assert len(read_dump(tmp_path, dump(mybb(), frame=(start, b"")))) == 3
+
+
+def test_those_dumps_are_still_refused_when_a_cut_shows(tmp_path):
+    content = dump(mybb(), frame=PHPMYADMIN_3)
+    with pytest.raises(InputError, match="cut short"):
+        read_dump(tmp_path, content.replace(b"3.2.4", b"4.9.0"))
+    for end in [at + 1 for at, byte in enumerate(content[:-1]) if byte == 10]:
+        with pytest.raises(InputError):
+            read_dump(tmp_path, content[:end])
+    before_the_censored_words = {"sessions": table("session_id", (1,))} | BOARDS["phpbb"]()
+    with pytest.raises(InputError, match="cut short"):
+        read_dump(tmp_path, dump(before_the_censored_words, frame=PHPMYADMIN_3))
+
+
 def test_a_commit_between_tables_does_not_close_a_mysqldump(tmp_path):
     with pytest.raises(InputError, match="cut short"):
         read_dump(tmp_path, dump(mybb(), frame=(MYSQLDUMP[0], b"COMMIT;\n")))
