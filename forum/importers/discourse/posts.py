@@ -111,6 +111,7 @@ def to_post(message: Message, topic: Topic, places: Places, forum: str | None, b
         return error.reason
     except ValueError:
         return "unreadable date"
+    parent = places.ids.get(f"{topic.id}/{message.reply_to_post_number}")
     cited = (places.ids.get(place) for place in text.cites if place.startswith(f"{topic.id}/"))
     return Post(
         thread_id=str(topic.id),
@@ -120,9 +121,12 @@ def to_post(message: Message, topic: Topic, places: Places, forum: str | None, b
         author_id=None if message.user_id is None else str(message.user_id),
         author_name=message.username or None,  # the full name is not shown on every site
         created_at=message.created_at or None,
-        parent_id=places.ids.get(f"{topic.id}/{message.reply_to_post_number}"),
+        parent_id=parent,
         accepted=bool(message.accepted_answer),
         forum=forum,
         url=f"{base_url}/t/{topic.slug or 'topic'}/{message.place}" if base_url else None,
         cites=tuple(post_id for post_id in cited if post_id),
+        formatting=text.formatting,
+        post_number=message.post_number,
+        parent_missing=bool(message.reply_to_post_number) and parent is None,
     )

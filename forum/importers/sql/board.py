@@ -1,6 +1,6 @@
 """What every SQL platform's mapping yields, and how that becomes posts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,9 +16,12 @@ from threadseek.forum.importers.guest_access import (
     why_closed,
 )
 from threadseek.forum.importers.io.dates import from_unix_time
-from threadseek.forum.importers.markup.text import LimitError, Text, check_size
+from threadseek.forum.importers.markup.bbcode import bbcode_to_text, with_characters
+from threadseek.forum.importers.markup.extras import NO_FILES, Files, with_poll
+from threadseek.forum.importers.markup.text import Attachment, LimitError, Text, check_size
 from threadseek.forum.importers.source import Source
 from threadseek.forum.importers.sql.custom_tags import HidingTags
+from threadseek.forum.importers.sql.extras import File, Poll
 from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings
@@ -35,6 +38,7 @@ class ThreadRow(NamedTuple):
     title: str
     first_post: str
     hidden: str | None  # why guests do not see it
+    poll: Poll | None = None
     solution: str = ""
 
 
@@ -46,7 +50,8 @@ class PostRow(NamedTuple):
     seconds: str
     hidden: str | None
     stored: str
-    convert: Callable[[str], Text]
+    convert: Callable[[str, Files], Text]
+    files: Sequence[File]
     parent_id: str = "0"
     subject: str = ""  # where threads have no title of their own
 
@@ -61,6 +66,7 @@ class Board:
     hiding_tags: HidingTags = field(default_factory=HidingTags)
     escaped: bool = False  # whether posts are stored as HTML or XML
     searchable: bool = True  # whether our reader may use the board's search at all
+    without_files: Collection[str] = ()  # the forums where our reader is not shown attachments
     doubt: str | None = None  # why the owner has to name the public forums
 
     def shown(self, stored: str) -> str:
@@ -82,6 +88,11 @@ class Platform:
 def unless_visible(state: str, deleted: str, visible: str = "1") -> str | None:
     """The reason for hiding a row. A state that we do not know hides it too."""
     return None if state == visible else DELETED if state == deleted else UNAPPROVED
+
+
+def typed_text(stored: str, files: Files) -> Text:
+    """As MyBB and vBulletin store a post."""
+    return bbcode_to_text(stored, with_characters, files)
 
 
 def member(user_id: str, guest: str = "0") -> str | None:
@@ -111,7 +122,7 @@ def public_posts(
             leave_post_out(source, row.post_id, reason)
         else:
             try:
-                post = _post(row, row.convert(board.shown(row.stored)), thread, forums[thread.forum_id])
+                post = _post(row, _text(row, thread, board, base_url), thread, forums[thread.forum_id])
                 title = board.censor.text(thread.title or row.subject) if titles.awaits(post) else ""
             except LimitError as error:  # one outlandish post must not block every later import
                 leave_post_out(source, row.post_id, error.reason)
@@ -140,7 +151,21 @@ def _open_forums(board: Board, settings: ImportSettings, source: Source) -> dict
 def _judged(thread: ThreadRow, board: Board, open_forums: dict[str, str]) -> ThreadRow:
     if thread.forum_id in open_forums:
         return thread
-    return thread._replace(hidden=why_closed(board.forums.get(thread.forum_id)), title="")
+    return thread._replace(hidden=why_closed(board.forums.get(thread.forum_id)), title="", poll=None)
+
+
+def _text(row: PostRow, thread: ThreadRow, board: Board, base_url: str) -> Text:
+    files = {}
+    for file in () if thread.forum_id in board.without_files else row.files:
+        name, path = board.censor.text(file.name), file.path.replace("{thread}", row.thread_id)
+        address = base_url and f"{base_url}/{path}"
+        files[file.key or name] = Attachment(name, address, board.censor.text(file.comment))
+    text = row.convert(board.shown(row.stored), files)
+    if thread.poll and row.post_id == thread.first_post:
+        lines = (thread.poll.question, *thread.poll.options)
+        question, *options = (row.convert(board.shown(line), NO_FILES).body for line in lines)
+        return with_poll(text, question, options)
+    return text
 
 
 def _post(row: PostRow, text: Text, thread: ThreadRow, forum: str) -> Post:
@@ -156,6 +181,7 @@ def _post(row: PostRow, text: Text, thread: ThreadRow, forum: str) -> Post:
         accepted=row.post_id == thread.solution,
         forum=forum,
         cites=text.cites,
+        formatting=text.formatting,
     )
 
 

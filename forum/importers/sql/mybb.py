@@ -1,11 +1,10 @@
 """MyBB 1.8."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.guest_access import UNSEARCHABLE, Forum, lineage
-from threadseek.forum.importers.markup.bbcode import bbcode_to_text, with_characters
+from threadseek.forum.importers.markup.bbcode import with_characters
 from threadseek.forum.importers.markup.html import html_to_text
 from threadseek.forum.importers.sql.board import (
     MOVED,
@@ -14,10 +13,12 @@ from threadseek.forum.importers.sql.board import (
     PostRow,
     ThreadRow,
     member,
+    typed_text,
     unless_visible,
 )
 from threadseek.forum.importers.sql.censors import mybb_censor
 from threadseek.forum.importers.sql.custom_tags import HidingTags, mybb_hiding_tags
+from threadseek.forum.importers.sql.extras import mybb_files, mybb_polls
 from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 
 _GUESTS, _REGISTERED = "1", "2"
@@ -64,19 +65,31 @@ def _read(tables: Tables, as_member: bool) -> Board:
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
+    polls = mybb_polls(tables)
     columns = "tid fid subject firstpost closed visible"
     for thread, forum_id, title, first_post, closed, state in tables.rows("threads", columns):
         hidden = MOVED if closed.startswith("moved") else unless_visible(state, _SOFT_DELETED)
-        yield ThreadRow(thread, forum_id, with_characters(title), first_post, hidden)
+        yield ThreadRow(thread, forum_id, with_characters(title), first_post, hidden, polls.get(thread))
 
 
 def _posts(tables: Tables) -> Iterator[PostRow]:
     names = tables.optional_lookup("users", "uid username")
     columns = "pid tid uid username dateline message visible replyto"
-    convert = partial(bbcode_to_text, decode=with_characters)
+    files = mybb_files(tables)
     for post, thread, user, name, seconds, message, state, parent in tables.rows("posts", columns):
         hidden, name = unless_visible(state, _SOFT_DELETED), names.get(user, name)
-        yield PostRow(post, thread, member(user), name, seconds, hidden, message, convert, parent)
+        yield PostRow(
+            post,
+            thread,
+            member(user),
+            name,
+            seconds,
+            hidden,
+            message,
+            typed_text,
+            files.get(post, ()),
+            parent,
+        )
 
 
 MYBB = Platform("mybb", "posts", "pid tid message", "threads", "showthread.php?pid={0}#pid{0}", _read)

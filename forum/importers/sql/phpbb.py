@@ -7,7 +7,9 @@ from functools import partial
 from threadseek.forum.errors import InputError
 from threadseek.forum.importers.guest_access import UNSEARCHABLE, Forum, public_forums
 from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
+from threadseek.forum.importers.markup.extras import Files
 from threadseek.forum.importers.markup.s9e import is_s9e, s9e_to_text
+from threadseek.forum.importers.markup.text import Text
 from threadseek.forum.importers.sql.board import (
     MOVED,
     Board,
@@ -19,6 +21,7 @@ from threadseek.forum.importers.sql.board import (
 )
 from threadseek.forum.importers.sql.censors import phpbb_censor
 from threadseek.forum.importers.sql.custom_tags import HidingTags, phpbb_hiding_tags
+from threadseek.forum.importers.sql.extras import phpbb_files, phpbb_polls
 from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 
 _GUEST = "1"
@@ -34,17 +37,23 @@ def _read(tables: Tables, as_member: bool) -> Board:
     if tables.has("sessions") and any(map(tables.may_be_cut, ("users", "warnings", "words"))):
         raise InputError(tables.database.name, CUT_SHORT)
     permissions = _Permissions(tables, as_member)
+    censor = phpbb_censor(tables)
     hiding_tags = HidingTags(phpbb_hiding_tags(tables, as_member))
     config = tables.optional_lookup("config", "config_name config_value")
+    forums = _forums(tables, permissions)
+    may_download = permissions.allow("u_download", _WHOLE_BOARD)
     return Board(
-        _forums(tables, permissions),
+        forums,
         _threads(tables),
         _posts(tables),
         _base_url(config),
-        phpbb_censor(tables),
+        censor,
         hiding_tags,
         escaped=True,
         searchable=permissions.allow("u_search", _WHOLE_BOARD),
+        without_files={
+            each for each in forums if not (may_download and permissions.allow("f_download", each))
+        },
         doubt="the board is disabled" if config.get("board_disable") == "1" else None,
     )
 
@@ -121,25 +130,31 @@ def _visibility(tables: Tables, kind: str) -> str:
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
+    polls = phpbb_polls(tables)
     columns = (
         f"topic_id forum_id topic_title topic_first_post_id topic_moved_id {_visibility(tables, 'topic')}"
     )
     for topic, forum_id, title, first_post, moved_to, state in tables.rows("topics", columns):
         hidden = MOVED if moved_to != "0" else unless_visible(state, _SOFT_DELETED)
-        yield ThreadRow(topic, forum_id, unescaped(title), first_post, hidden)
+        yield ThreadRow(topic, forum_id, unescaped(title), first_post, hidden, polls.get(topic))
 
 
 def _posts(tables: Tables) -> Iterator[PostRow]:
     names = {
         user: unescaped(name) for user, name in tables.rows("users", "user_id username") if user != _GUEST
     }
+    files = phpbb_files(tables)
     visibility = _visibility(tables, "post")
     columns = f"post_id topic_id poster_id post_username post_time post_text bbcode_uid {visibility}"
     for post, topic, user, guest_name, seconds, stored, uid, state in tables.rows("posts", columns):
-        convert = s9e_to_text if is_s9e(stored) else partial(escaped_bbcode_to_text, uid=uid)
         name = names.get(user) or unescaped(guest_name)
         hidden = unless_visible(state, _SOFT_DELETED)
-        yield PostRow(post, topic, member(user, _GUEST), name, seconds, hidden, stored, convert)
+        author, convert = member(user, _GUEST), partial(_text, uid)
+        yield PostRow(post, topic, author, name, seconds, hidden, stored, convert, files.get(post, ()))
+
+
+def _text(uid: str, stored: str, files: Files) -> Text:
+    return s9e_to_text(stored, files) if is_s9e(stored) else escaped_bbcode_to_text(stored, uid, files)
 
 
 def _base_url(config: dict[str, str]) -> str:

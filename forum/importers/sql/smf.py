@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from threadseek.forum.importers.guest_access import Forum
 from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
+from threadseek.forum.importers.markup.extras import Files
+from threadseek.forum.importers.markup.text import Text
 from threadseek.forum.importers.sql.board import (
     MOVED,
     UNAPPROVED,
@@ -14,6 +16,7 @@ from threadseek.forum.importers.sql.board import (
     member,
 )
 from threadseek.forum.importers.sql.censors import smf_censor
+from threadseek.forum.importers.sql.extras import smf_files, smf_polls
 from threadseek.forum.importers.sql.tables import Tables
 
 _GUESTS, _MEMBERS = "-1", "0"
@@ -51,25 +54,45 @@ def _read(tables: Tables, as_member: bool) -> Board:
         forums[board] = Forum(unescaped(name), None if parent == "0" else parent, readable)
     return Board(
         forums,
-        _threads(tables),
+        _threads(tables, _boards_without("poll_view", tables, ours)),
         _posts(tables),
         _base_url(settings),
         smf_censor(settings),
         escaped=True,
         searchable=searching == {"1"} or not tables.has("permissions"),
+        without_files=_boards_without("view_attachments", tables, ours),
     )
 
 
-def _threads(tables: Tables) -> Iterator[ThreadRow]:
+def _boards_without(permission: str, tables: Tables, groups: set[str]) -> set[str]:
+    """A board takes such permissions from its profile, where a denial beats a grant."""
+    if not tables.has("board_permissions"):
+        return set()
+    rules = {
+        (profile, granted)
+        for group, profile, name, granted in tables.rows(
+            "board_permissions", "id_group id_profile permission add_deny"
+        )
+        if group in groups and name == permission
+    }
+    boards = tables.rows("boards", "id_board id_profile")
+    return {board for board, profile in boards if (profile, "1") not in rules or (profile, "0") in rules}
+
+
+def _threads(tables: Tables, without_polls: set[str]) -> Iterator[ThreadRow]:
+    polls = smf_polls(tables)
     stubs = {topic for topic, to in tables.optional_rows("topics", "id_topic id_redirect_topic") if to != "0"}
     for topic, board, first_post, approved in tables.rows(
         "topics", "id_topic id_board id_first_msg approved"
     ):
         hidden = MOVED if topic in stubs else None if approved == "1" else UNAPPROVED
-        yield ThreadRow(topic, board, "", first_post, hidden)
+        yield ThreadRow(
+            topic, board, "", first_post, hidden, None if board in without_polls else polls.get(topic)
+        )
 
 
 def _posts(tables: Tables) -> Iterator[PostRow]:
+    files = smf_files(tables)
     names = tables.lookup("members", "id_member real_name")
     columns = "id_msg id_topic id_member poster_name poster_time subject body icon approved"
     for post, topic, user, poster, seconds, subject, body, icon, approved in tables.rows("messages", columns):
@@ -83,9 +106,14 @@ def _posts(tables: Tables) -> Iterator[PostRow]:
             seconds,
             hidden,
             body,
-            escaped_bbcode_to_text,
+            _text,
+            files.get(post, ()),
             subject=unescaped(subject),
         )
+
+
+def _text(stored: str, files: Files) -> Text:
+    return escaped_bbcode_to_text(stored, files=files)
 
 
 def _base_url(settings: dict[str, str]) -> str:

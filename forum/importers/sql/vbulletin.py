@@ -1,10 +1,9 @@
 """vBulletin 3 and 4. We know the schema second-hand, so its rules can close a forum but never open one."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from threadseek.forum.importers.guest_access import Forum, lineage
-from threadseek.forum.importers.markup.bbcode import bbcode_to_text, unescaped, with_characters
+from threadseek.forum.importers.markup.bbcode import unescaped
 from threadseek.forum.importers.sql.board import (
     MOVED,
     Board,
@@ -12,10 +11,12 @@ from threadseek.forum.importers.sql.board import (
     PostRow,
     ThreadRow,
     member,
+    typed_text,
     unless_visible,
 )
 from threadseek.forum.importers.sql.censors import vbulletin_censor
 from threadseek.forum.importers.sql.custom_tags import HidingTags, vbulletin_hiding_tags
+from threadseek.forum.importers.sql.extras import vbulletin_files, vbulletin_polls
 from threadseek.forum.importers.sql.tables import Tables
 
 _GUESTS, _REGISTERED = "1", "2"
@@ -65,22 +66,25 @@ def _has_bits(number: str, bits: int) -> bool:
 
 
 def _threads(tables: Tables, ignored: set[str]) -> Iterator[ThreadRow]:
+    polls = vbulletin_polls(tables)
     starters = tables.rows("thread", "threadid postuserid") if ignored else ()
     ignored_threads = {thread for thread, user in starters if user in ignored}
     columns = "threadid forumid title firstpostid open visible"
     for thread, forum_id, title, first_post, opened, state in tables.rows("thread", columns):
         hidden = MOVED if opened == _REDIRECT else unless_visible(state, _SOFT_DELETED)
-        yield ThreadRow(
-            thread, forum_id, unescaped(title), first_post, _IGNORED if thread in ignored_threads else hidden
-        )
+        hidden = _IGNORED if thread in ignored_threads else hidden
+        yield ThreadRow(thread, forum_id, unescaped(title), first_post, hidden, polls.get(thread))
 
 
 def _posts(tables: Tables, ignored: set[str]) -> Iterator[PostRow]:
     columns = "postid threadid userid username dateline pagetext visible parentid"
-    convert = partial(bbcode_to_text, decode=with_characters)
+    files = vbulletin_files(tables)
     for post, thread, user, name, seconds, pagetext, state, parent in tables.rows("post", columns):
         hidden = _IGNORED if user in ignored else unless_visible(state, _SOFT_DELETED)
-        yield PostRow(post, thread, member(user), unescaped(name), seconds, hidden, pagetext, convert, parent)
+        name, attached = unescaped(name), files.get(post, ())
+        yield PostRow(
+            post, thread, member(user), name, seconds, hidden, pagetext, typed_text, attached, parent
+        )
 
 
 VBULLETIN = Platform(

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from threadseek.forum.importers.guest_access import Forum
 from threadseek.forum.importers.markup.bbcode import bbcode_to_text
+from threadseek.forum.importers.markup.extras import Files
+from threadseek.forum.importers.markup.text import Text
 from threadseek.forum.importers.sql.board import (
     MOVED,
     Board,
@@ -16,6 +18,7 @@ from threadseek.forum.importers.sql.board import (
 )
 from threadseek.forum.importers.sql.censors import xenforo_censor
 from threadseek.forum.importers.sql.custom_tags import HidingTags, xenforo_hiding_tags
+from threadseek.forum.importers.sql.extras import xenforo_files, xenforo_polls
 from threadseek.forum.importers.sql.tables import Tables
 
 _GUESTS, _REGISTERED = "1", "2"  # their permission combinations
@@ -50,18 +53,24 @@ def _read(tables: Tables, as_member: bool) -> Board:
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
+    polls = xenforo_polls(tables)
     solutions = tables.optional_lookup("thread_question", "thread_id solution_post_id")
     columns = "thread_id node_id title first_post_id discussion_type discussion_state"
     for thread, node, title, first_post, kind, state in tables.rows("thread", columns):
         hidden = MOVED if kind == "redirect" else unless_visible(state, "deleted", "visible")
-        yield ThreadRow(thread, node, title, first_post, hidden, solutions.get(thread, ""))
+        yield ThreadRow(thread, node, title, first_post, hidden, polls.get(thread), solutions.get(thread, ""))
 
 
 def _posts(tables: Tables) -> Iterator[PostRow]:
+    files = xenforo_files(tables)
     columns = "post_id thread_id user_id username post_date message message_state"
     for post, thread, user, name, seconds, message, state in tables.rows("post", columns):
         hidden = unless_visible(state, "deleted", "visible")
-        yield PostRow(post, thread, member(user), name, seconds, hidden, message, bbcode_to_text)
+        yield PostRow(post, thread, member(user), name, seconds, hidden, message, _text, files.get(post, ()))
+
+
+def _text(stored: str, files: Files) -> Text:
+    return bbcode_to_text(stored, files=files)
 
 
 # The form with index.php works whether or not the site has friendly URLs.
