@@ -1,21 +1,21 @@
 """Queries, judgments and runs, in the formats of TREC and BEIR."""
 
-import csv
-import gzip
 import html
+import io
 import math
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 import numpy as np
 
+from threadseek.evaluation import tables
 from threadseek.forum.errors import InputError, ThreadseekError
+from threadseek.forum.importers.io.files import open_bytes
 
 Queries = dict[str, str]
 Qrels = dict[str, dict[str, int]]
@@ -24,10 +24,19 @@ Run = dict[str, list[str]]  # each query's results, the best first
 # White space separates a TREC file's columns, so a space inside an id is written as this sign. Unlike %20
 # it occurs in no real id, and every id without a space is written as it is.
 SPACE_SIGN = "␣"
-MOST_HEADINGS = 10
 _UNWRITABLE = re.compile(rf"[^\S ]|{SPACE_SIGN}|^#?$")  # a lone # begins a comment
-_ID_HEADING = re.compile(r"(?i)_?(q|query|topic|question)?[-_ ]?(id|no|num|number)|query|topic")
 _TOPIC_FIELD = re.compile(r"(?is)<(num|title|desc)>\s*(?:(?:number|topic|description)\s*:)?([^<]*)")
+
+
+class _Shape(NamedTuple):
+    description: str
+    columns: dict[int, list[int]]  # of the query, the document and the number, by the width of a bare row
+    headings: tuple[str, ...]  # what a header calls the number
+
+
+_JUDGMENT = _Shape("query 0 document grade", {4: [0, 2, 3], 3: [0, 1, 2]}, tables.GRADE)
+_RESULT = _Shape("query Q0 document rank score name", {6: [0, 2, 4], 5: [0, 2, 4]}, tables.SCORE)
+_Record = tuple[int, str, str, float]  # the line, the query, the document, and the grade or score
 
 
 class _BeirQuery(msgspec.Struct):
@@ -43,10 +52,12 @@ def read_queries(path: Path) -> Queries:
     elif text.lstrip().startswith("{"):
         entries = _beir_queries(path, text)
     else:
-        entries = _tabulated_queries(path, text)
+        entries = tables.tabulated_queries(path, text)
+    listed = list(entries)
+    whole = tables.whole_numbers(written_id for _, written_id, _ in listed)
     queries: Queries = {}
-    for line, written_id, words in entries:
-        query, words = _read_id(written_id), " ".join(words.split())
+    for line, written_id, words in listed:
+        query, words = _read_id(whole.get(written_id, written_id)), " ".join(words.split())
         if not query:
             raise InputError(path, "this query has no id", line)
         if queries.setdefault(query, words) != words:
@@ -59,10 +70,9 @@ def read_queries(path: Path) -> Queries:
 def read_qrels(path: Path) -> Qrels:
     """Read TREC's `query 0 document grade` lines, or BEIR's `query document grade`."""
     qrels: Qrels = {}
-    for line, fields, grade in _records(path, (4, 3), -1, "query 0 document grade"):
-        query, document = _read_id(fields[0]), _read_id(fields[-2])
+    for line, query, document, grade in _records(path, _JUDGMENT):
         if not grade.is_integer():
-            raise InputError(path, f"the grade {fields[-1]} is not a whole number", line)
+            raise InputError(path, f"the grade {grade} is not a whole number", line)
         if qrels.setdefault(query, {}).setdefault(document, int(grade)) != grade:
             raise InputError(path, f"{document!r} already has another grade for query {query!r}", line)
     if not qrels:
@@ -76,19 +86,20 @@ def read_run(path: Path) -> Run:
     As in trec_eval, the rank is ignored: scores decide, in single precision, and then the ids, falling.
     """
     scored: dict[str, dict[str, float]] = {}
-    for line, fields, score in _records(path, (6, 5), 4, "query Q0 document rank score name"):
-        results = scored.setdefault(fields[0], {})
-        if fields[2] in results:
-            raise InputError(path, f"{fields[2]!r} is ranked twice for query {fields[0]!r}", line)
-        results[fields[2]] = score
+    for line, query, document, score in _records(path, _RESULT):
+        results = scored.setdefault(query, {})
+        if document in results:
+            raise InputError(path, f"{document!r} is ranked twice for query {query!r}", line)
+        results[document] = score
     if not scored:
         raise InputError(path, "holds no results; write one a line, as: query Q0 document rank score name")
     run = {}
     for query, results in scored.items():
         with np.errstate(over="ignore"):
             scores = np.array(list(results.values()), np.float32).tolist()
-        ranked = sorted(zip(scores, results, strict=True), reverse=True)
-        run[_read_id(query)] = [_read_id(document) for _, document in ranked]
+        written = [document.replace(" ", SPACE_SIGN) for document in results]
+        ranked = sorted(zip(scores, written, results, strict=True), reverse=True)
+        run[query] = [document for *_, document in ranked]
     return run
 
 
@@ -137,15 +148,13 @@ def _read_id(written: str) -> str:
 
 def _read_text(path: Path) -> str:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read()
+        with open_bytes(path) as file:
+            text = io.TextIOWrapper(file, "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(path, "is not UTF-8 text; save it as UTF-8") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(path, f"cannot be read ({error})") from error
     if "\0" in text:
         raise InputError(path, "is not UTF-8 text; save it as UTF-8")
-    return text
+    return text.replace("\n\ufeff", "\n").removesuffix("\x1a")  # files that were joined, or ended by DOS
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -153,25 +162,13 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"'))
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
 def _separators(line: str) -> tuple[str, ...]:
-    """The likeliest first; "" is any white space. In a line of TREC's own shape, a comma is part of an id."""
+    """The likeliest first; " " is any white space. In TREC's own shape, a comma is part of an id."""
     return (
-        ("",)
+        (" ",)
         if line.split(" ")[1:2] in (["0"], ["Q0"]) and "\t" not in line and line.count(" ") > 2
-        else (*"\t;,|", "")
+        else (*tables.SEPARATORS, " ")
     )
-
-
-def _beir_columns(line: str) -> list[int] | None:
-    """Where the query, the document and the grade stand, if this line is BEIR's header."""
-    headings = [re.sub("[^a-z]", "", heading.lower()) for heading in re.split(r"[\t;,|]", line)]
-    wanted = ("queryid", "corpusid", "score")
-    return [headings.index(name) for name in wanted] if set(wanted) <= set(headings) else None
 
 
 def _number(written: str) -> float | None:
@@ -182,52 +179,70 @@ def _number(written: str) -> float | None:
     return None if math.isnan(number) else number
 
 
-def _records(
-    path: Path, widths: tuple[int, ...], numeric: int, shape: str
-) -> Iterator[tuple[int, list[str], float]]:
-    """Each line's number, its fields, and the value of the `numeric` one.
+def _records(path: Path, shape: _Shape) -> Iterator[_Record]:
+    text = _read_text(path)
+    wanted = (tables.QUERY_ID, tables.DOCUMENT, shape.headings)
+    header = tables.find_header(
+        text, (*tables.SEPARATORS, " "), lambda names: tables.named_columns(names, *wanted)
+    )
+    records = list(_named_records(path, text, shape, *header) if header else _bare_records(path, text, shape))
+    queries = tables.whole_numbers(record[1] for record in records)
+    documents = tables.whole_numbers(record[2] for record in records)
+    for line, query, document, value in records:
+        yield line, _read_id(queries.get(query, query)), _read_id(documents.get(document, document)), value
 
-    The first record fixes the separator and the width. Above it may stand titles and headings.
-    """
-    lines = ((number, line) for number, line in _lines(_read_text(path)) if not line.startswith("# "))
 
-    opening = list(islice(lines, MOST_HEADINGS + 1))
-    named = next(filter(None, (_beir_columns(line) for _, line in opening)), None)
+def _refusal(path: Path, shape: _Shape, number: int, line: str) -> InputError:
+    return InputError(path, f"expected `{shape.description}`, but found {line.strip()[:80]!r}", number)
+
+
+def _named_records(
+    path: Path, text: str, shape: _Shape, separator: str, header: tables.Row, columns: list[int]
+) -> Iterator[_Record]:
+    for row in tables.rows(text, separator):
+        if row.line > header.line and row.cells != header.cells:
+            query, document, written = (row.cells[at] if at < len(row.cells) else "" for at in columns)
+            if not query or not document or (value := _number(written)) is None:
+                raise _refusal(path, shape, row.line, separator.join(row.written))
+            yield row.line, query, document, value
+
+
+def _bare_records(path: Path, text: str, shape: _Shape) -> Iterator[_Record]:
+    """The first record fixes the separator and the width. Above it may stand titles and headings."""
+    lines = ((number, line) for number, line in _lines(text) if not line.startswith("# "))
+    if not (opening := list(islice(lines, tables.MOST_HEADINGS + 1))):
+        return
 
     def split(line: str, separator: str) -> list[str]:
-        cells = _cells(line, separator) if separator else line.split()
-        if named:
-            cells = [cells[column] for column in named if column < len(cells)]
-        return [cell for cell in cells if cell] if separator else cells
-
-    def refusal(number: int, line: str) -> InputError:
-        return InputError(path, f"expected `{shape}`, but found {line.strip()[:80]!r}", number)
+        if separator == " ":
+            return line.split()
+        return [cell for row in tables.rows(line, separator) for cell in row.cells if cell]
 
     layouts = (
         (place, separator, len(fields))
         for place, (_, line) in enumerate(opening)
         for separator in _separators(line)
-        if len(fields := split(line, separator)) in widths and _number(fields[numeric]) is not None
+        if len(fields := split(line, separator)) in shape.columns
+        and _number(fields[shape.columns[len(fields)][2]]) is not None
     )
-    if not opening:
-        return
     if not (layout := next(layouts, None)):
-        raise refusal(*opening[0])
+        raise _refusal(path, shape, *opening[0])
     first, separator, width = layout
     for number, line in opening[:first]:  # a damaged record must not pass for a heading
         fields = split(line, separator)
         if fields[1:2] in (["0"], ["Q0"]) or (
-            len(fields) > 1 and separator and any(map(str.isdigit, fields))
+            len(fields) > 1 and separator != " " and any(map(str.isdigit, fields))
         ):
-            raise refusal(number, line)
+            raise _refusal(path, shape, number, line)
+    query, document, numeric = shape.columns[width]
     for number, line in chain(opening[first:], lines):
         fields = split(line, separator)
         if len(fields) != width:
             fields = line.split()  # tabs and spaces are often mixed
         value = _number(fields[numeric]) if len(fields) == width else None
         if value is None:
-            raise refusal(number, line)
-        yield number, fields, value
+            raise _refusal(path, shape, number, line)
+        yield number, fields[query], fields[document], value
 
 
 def _topics(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
@@ -249,32 +264,3 @@ def _beir_queries(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
         except msgspec.DecodeError as error:
             raise InputError(path, f'expected {{"_id": …, "text": …}} ({error})', number) from error
         yield number, str(query.id), query.text
-
-
-def _tabulated_queries(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
-    lines = [(number, line) for number, line in _lines(text) if not line.startswith("# ")]
-    # Commas are common in queries, so another separator than the tab must be on nearly every line.
-    usual = (mark for mark in ";,|" if sum(mark in line for _, line in lines) > 0.8 * len(lines))
-    separator = "\t" if "\t" in text else next(usual, "\t")
-    rows = [(number, *_split_query(line, separator)) for number, line in lines]
-    headings = [
-        place for place, (_, query, _) in enumerate(rows[:MOST_HEADINGS]) if _ID_HEADING.fullmatch(query)
-    ]
-    rows = rows[headings[0] + 1 if headings else 0 :]
-    while len(rows) > 1 and rows[0][2] == "" and " " in rows[0][1]:  # a spreadsheet's title row
-        del rows[0]
-    for number, query, words in rows:
-        if words is None:
-            raise InputError(path, f"expected `id TAB text`, but found no tab in {query[:80]!r}", number)
-        yield number, query, words
-
-
-def _split_query(line: str, separator: str) -> tuple[str, str | None]:
-    """A quotation mark is text, unless it encloses a whole cell as a spreadsheet's does."""
-
-    def unquoted(cell: str) -> str:
-        enclosed = re.fullmatch(r'"((?:[^"]|"")*)"', cell := cell.strip(f" {separator}"))
-        return enclosed[1].replace('""', '"') if enclosed else cell
-
-    query, found, words = line.partition(separator)
-    return unquoted(query), unquoted(words) if found else None

@@ -28,6 +28,13 @@ def saved(tmp_path):
         '1\tpump, won\'t start\n2\t"low flow" alarm',
         "\ufeffMy queries\r\n\r\nQuery ID\tText\r\n"
         '1\tpump, won\'t start\t\r\n\t\r\n2\t"""low flow"" alarm"\r\n',
+        'query\tqid\npump, won\'t start\t1\n"low flow" alarm\t2\n',
+        ',Remarks,Query text,Query ID\n0,"one,\ntwo","pump, won\'t start",1.0\n1,,"""low flow"" alarm",2.0',
+        'qid\tquery\tRemarks\n1\t"pump,\nwon\'t start"\tglaze\n2\t"low flow" alarm\n',
+        '1\t\tpump, won\'t start\tglaze\n2\t"low flow" alarm\t\tkiln\n',
+        'Nr;Suchanfrage;Notiz\n1;pump, won\'t start;x\n2;"low flow" alarm;y\n',
+        'query,text\n1,pump, won\'t start\n2,"low flow" alarm\n',
+        '1,"pump,\nwon\'t start",glaze\n2,"""low flow"" alarm",\n',
         'id,text\n1,"pump, won\'t start"\n2,"""low flow"" alarm"\n',
         '{"_id": "1", "text": "pump, won\'t start", "metadata": {}}\n'
         '{"_id": 2, "text": "\\"low flow\\" alarm"}',
@@ -45,6 +52,9 @@ def test_queries_in_every_format(saved, text):
         "1 0 a 1\n1 0 b 0\n2 0 c 2\n",
         "# by pooling\n1\t0\ta\t1\n1  Q0 b\t0\n\n2 0 c 2.0\n2 0 c 2",
         "score,note,corpus-id,query-id\n1,,a,1\n0,unsure,b,1\n2,,c,2\n",
+        'Relevance;Notes;Post ID;Query ID\n1,0;"two\nlines";a;1,0\n0,0;;b;1,0\n2,0;;c;2,0\n',
+        "docno qid label\na 1 1\nb 1 0\nc 2 2\n",
+        "1.0 0.0 a 1.0\n1.0 0.0 b 0.0\n2.0 0.0 c 2.0\n",
         "query-id\tcorpus-id\tscore\n1\ta\t1\n1\tb\t0\n2\tc\t2\n",
         'Judgments\r\nquery;document;grade\r\n"1";"a";1\r\n;;\r\n1;b;0\r\n2;c;2\r\n',
     ],
@@ -57,6 +67,20 @@ def test_a_run_is_ordered_by_score_and_then_by_falling_id(tmp_path):
     file = tmp_path / "run.gz"
     file.write_bytes(gzip.compress(b"q Q0 a 1 0.5 x\nq Q0 b 2 0.5 x\nq Q0 c 3 1e1 x\n"))
     assert trec.read_run(file) == {"q": ["c", "b", "a"]}
+
+
+def test_a_run_follows_its_header(saved):
+    text = "docid,docno,qid,rank,score,query\n5,7.0,1,0,0.5,kiln\n6,8.0,1,1,0.7,kiln\n"
+    assert trec.read_run(saved(text)) == {"1": ["8", "7"]}
+
+
+def test_a_whole_float_is_a_whole_number_unless_ids_have_decimals(saved):
+    assert trec.read_qrels(saved("1 0 7.0 1\n1 0 8 1\n")) == {"1": {"7": 1, "8": 1}}
+    assert trec.read_qrels(saved("1 0 7.0 1\n1 0 7.1 1\n")) == {"1": {"7.0": 1, "7.1": 1}}
+
+
+def test_a_stray_quotation_mark_swallows_no_query(saved):
+    assert trec.read_queries(saved('1\t"low flow\n2\tpipe of 3"\n')) == {"1": '"low flow', "2": 'pipe of 3"'}
 
 
 def test_written_scores_fall_strictly():
@@ -96,6 +120,7 @@ def test_an_id_that_cannot_be_written_is_refused(identifier):
         (trec.read_queries, "1\tfine\n2 no tab\n", "line 2: expected `id TAB text`"),
         (trec.read_queries, "1\tone\n1\ttwo\n", "line 2: the id '1' already"),
         (trec.read_queries, '{"_id": "1"}', "line 1: expected"),
+        (trec.read_queries, 'query,id\n"a\nb",1\nc, d,2\n', "line 4: the row has more cells"),
         (trec.read_queries, "\n", "holds no queries"),
         (trec.read_qrels, "1 0 a 1\n1 0 b\n", "line 2: expected `query 0 document grade`"),
         (trec.read_qrels, "1 0 a yes\n1 0 b 1\n", "line 1: expected"),

@@ -39,3 +39,10 @@ def test_a_bad_setting_is_named(tmp_path, text, named):
 def test_secrets_are_not_in_the_settings_text():
     found = load_settings(DOCUMENTED, {"THREADSEEK_ELASTICSEARCH_PASSWORD": "hunter2"})
     assert "hunter2" not in repr(found)
+
+
+def test_the_language_may_be_written_in_any_case(tmp_path):
+    file = tmp_path / "config.toml"
+    file.write_text('language = "German"')
+    assert load_settings(file, {}).language == "german"
+    assert load_settings(file, {"THREADSEEK_LANGUAGE": "FRENCH "}).language == "french"

@@ -12,14 +12,20 @@ from typing import Any
 import msgspec
 
 from threadseek.forum.errors import InputError
+from threadseek.forum.importers.io.backslashes import Dialect, choose_dialect
 from threadseek.forum.importers.io.files import MAX_LINE_CHARACTERS, read_lines
 
 Row = dict[str, Any]
 NumberedRows = Iterator[tuple[int, Row]]
 
 SEPARATORS = ",;\t|"
-EMPTY_CELLS = frozenset({"", "NULL", "\\N"})  # as databases export a missing value
+EMPTY_CELLS = frozenset({"", "NULL"})  # as databases export a missing value
 MAX_TITLE_LINES = 30  # above a CSV file's header
+ESCAPED_MARK = re.compile(r'\\[",;|\t\r\n]')
+BACKSLASH_REMEDY = (
+    "it seems to use backslash escapes, which are read only from a file that uses them throughout. "
+    'Export it with quotation marks doubled ("")'
+)
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 _decode = msgspec.json.Decoder().decode
@@ -46,8 +52,12 @@ def read_rows(
     start += islice(lines, MAX_TITLE_LINES)
     needed = set(required)
     header, separator = _find_header(path, start, needed, canonical)
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    dialect = Dialect(separator, padded=f"{separator} " in start[header])
+    if path.is_file():  # a pipe cannot be read again
+        dialect = choose_dialect(dialect, lambda: islice(read_lines(path, encoding), header, None))
     rest = chain(start[header:], lines)
-    return _csv_rows(path, rest, header, separator, lambda name: canonical(name) in needed)
+    return _csv_rows(path, rest, header, dialect, lambda name: canonical(name) in needed)
 
 
 def json_rows(path: Path, lines: Iterable[str]) -> NumberedRows:
@@ -94,38 +104,40 @@ def _find_header(
 
 
 def _csv_rows(
-    path: Path, lines: Iterator[str], skipped: int, separator: str, is_required: Callable[[str], bool]
+    path: Path, lines: Iterator[str], skipped: int, dialect: Dialect, is_required: Callable[[str], bool]
 ) -> NumberedRows:
     """An empty cell is left out of its row, unless its column is required."""
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
-    header_line = next(lines)
-    padded = f"{separator} " in header_line
-    reader = csv.reader(
-        chain([header_line], lines), delimiter=separator, strict=True, skipinitialspace=padded
-    )
     number = skipped + 1
+    row_lines: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            row_lines.append(line)
+            yield line
+
+    def refusal(cause: str, remedy: str) -> InputError:
+        if any(map(ESCAPED_MARK.search, row_lines)):
+            remedy = BACKSLASH_REMEDY
+        return InputError(path, f"{cause}; {remedy}", number)
+
+    records = dialect.records(noted())
     try:
-        header = next(reader)
+        header = next(records)
         names = [name.strip() for name in header]
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(path, f"the header has the column {repeated[0]} twice", number)
         kept = set(filter(is_required, names))
         width = max(index + 1 for index, name in enumerate(names) if name) if any(names) else 0
-        number = skipped + reader.line_num + 1
-        for cells in reader:
+        for cells in chain([header], records):
             if any(map(str.strip, cells)) and cells != header:  # joined files repeat their header
-                if any(map(str.strip, cells[width:])):
+                broken = not dialect.escaped and row_lines[-1].rstrip("\r\n").endswith("\\")
+                if any(map(str.strip, cells[width:])) or (broken and len(cells) < width):
                     cause = f"the row has {len(cells)} cells and the header {width}"
-                    raise InputError(path, f"{cause}; a text that holds {separator!r} needs quotes", number)
-                named = zip(names, cells, strict=False)
-                yield (
-                    number,
-                    {
-                        name: cell
-                        for name, cell in named
-                        if name in kept or (name and cell not in EMPTY_CELLS)
-                    },
-                )
-            number = skipped + reader.line_num + 1
+                    raise refusal(cause, f"a text that holds {dialect.separator!r} needs quotes")
+                texts = ("" if cell == "\\N" else cell for cell in cells)
+                named = ((name, cell) for name, cell in zip(names, texts, strict=False) if name)
+                yield number, {name: cell for name, cell in named if name in kept or cell not in EMPTY_CELLS}
+            number += len(row_lines)
+            row_lines.clear()
     except csv.Error as error:
-        raise InputError(path, f"not valid CSV ({error}); check the quotation marks", number) from error
+        raise refusal(f"not valid CSV ({error})", "check the quotation marks") from error

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, takewhile
+from itertools import chain, dropwhile, takewhile
 from pathlib import Path
 
 from threadseek.forum.errors import InputError
@@ -27,11 +27,9 @@ LEAD_IN = re.compile(rb".*:\s*$|Content-|--(?!\S+--\s*$)")
 
 
 def begins_with_mail(start: bytes) -> bool:
-    lines = start.splitlines(keepends=True)
+    lines = list(dropwhile(OTHER_SEPARATOR.match, start.splitlines(keepends=True)))
     if lines and lines[0].startswith(ENVELOPES):
         return _opens_mail(lines[0], _names(_head(lines[1:])), pasted_patches=False)
-    if lines and OTHER_SEPARATOR.match(lines[0]):
-        return begins_with_mail(start[len(lines[0]) :].lstrip()[:10_000].lstrip(b"\x01\x0c="))
     return bool(lines and HEADER.match(lines[0])) and len(_names(_head(lines))) >= 2
 
 
@@ -67,7 +65,9 @@ def _opens_mail(envelope: bytes, names: set[bytes], pasted_patches: bool) -> boo
         return False
     if DATED.match(envelope):
         return bool(names)
-    return len(names) >= 2 and (bool(TERSE.match(envelope)) or b"message-id" in names)
+    return len(names) >= 2 and (
+        bool(TERSE.match(envelope)) or (b"message-id" in names and not LEAD_IN.match(envelope))
+    )
 
 
 class _Splitter:

@@ -97,8 +97,13 @@ def _is_lists(address: str, name: str, header: Callable[[str], str]) -> bool:
     if "dmarc-request@" in address or ("@yahoogroup" in address and YAHOO_SENDER.fullmatch(name)):
         return True
     # "Ann via Gmail <ann@example.com>" is her own choice of name.
-    own_words = re.findall(r"\w{3,}", VIA.sub("", name).lower())
-    return bool(VIA.search(name)) and not any(address.startswith(word) for word in own_words)
+    via = VIA.search(name)
+    return bool(via and (_is_named_after(address, via[0]) or not _is_named_after(address, name)))
+
+
+def _is_named_after(address: str, name: str) -> bool:
+    local = address.lower().partition("@")[0]
+    return any(word in local for word in re.findall(r"\w{3,}", name.lower()))
 
 
 def _original_address(written_name: str, name: str, lists: str, header: Callable[[str], str]) -> str:
@@ -108,7 +113,7 @@ def _original_address(written_name: str, name: str, lists: str, header: Callable
         for listed in LISTED_MAILBOX.findall(header(key)):
             listed_name, address = _mailbox(listed.strip())
             # Others stand there too, so the name must be the sender's.
-            if name and name.rstrip("-") in (listed_name, plain_address(address).partition("@")[0]):
+            if (name and name == listed_name) or (not listed_name and _is_named_after(address, name)):
                 candidates.append(address)
     addresses = map(plain_address, candidates)
     return next((address for address in addresses if "@" in address and address != lists), "")
