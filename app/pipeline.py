@@ -1,8 +1,10 @@
 """Keep the index in step with the archive."""
 
 import hashlib
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.reader import Archive
@@ -17,6 +19,8 @@ from threadseek.indexer.schema.search_model import load_search_model
 STALE_SHARE = 0.4  # once this much of the forum has changed, its statistics are counted afresh
 MODEL_PACKAGES = ("threadseek.recon", "threadseek.qa", "threadseek.indexer")
 ENGINE_FOLDERS = ("index", "cluster")
+
+Outcome = TypeVar("Outcome")
 
 
 def refresh_index(settings: Settings, rebuild: bool = False) -> None:
@@ -41,6 +45,14 @@ def refresh_index(settings: Settings, rebuild: bool = False) -> None:
         }:  # the other engine's files hold removed words too
             build.drop_generations_before(settings.data_folder / name, archive.erased_at)
         build.rebuild(settings, archive, engine, load_search_model(settings.models_folder), fingerprint)
+
+
+def applied(settings: Settings, change: Callable[[Settings], Outcome]) -> Outcome:
+    """Change the archive, and let the index follow before another writer comes."""
+    with writer_lock(settings):
+        outcome = change(settings)
+        refresh_index(settings)
+    return outcome
 
 
 def models_fingerprint(settings: Settings) -> str:

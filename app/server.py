@@ -92,10 +92,10 @@ def _serve(settings: Settings, demo: bool, listener: socket.socket, ready: Conne
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops this process
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    from threadseek.search.web.app import create_app
+    from threadseek.site import create_site
 
     def make_app() -> WSGIApplication:
-        app = create_app(settings, demo)
+        app = create_site(settings, demo)
         return app if settings.elasticsearch.url else _taking_turns(app)
 
     _warm_up(settings)

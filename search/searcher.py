@@ -43,12 +43,12 @@ class Searcher:
 
     def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
         self.engine = engine or open_engine(settings)
-        self._snapshot: Snapshot | None = None
+        self.last_snapshot: Snapshot | None = None
 
     def snapshot(self) -> Snapshot:
-        index, snapshot = self.engine.open(), self._snapshot
+        index, snapshot = self.engine.open(), self.last_snapshot
         if snapshot is None or snapshot.index is not index:
-            snapshot = self._snapshot = Snapshot(index)
+            snapshot = self.last_snapshot = Snapshot(index)
         return snapshot
 
     def check(self) -> None:

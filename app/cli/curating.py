@@ -7,7 +7,6 @@ import click
 from threadseek.cli.common import current_settings, json_option, print_json
 from threadseek.forum.archive import curating
 from threadseek.forum.archive.corrections import Correction
-from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.settings import Settings
 
@@ -79,10 +78,6 @@ def _make(correction: Correction) -> None:
 
 
 def _applied(change: Callable[[Settings], Correction]) -> Correction:
-    from threadseek.pipeline import refresh_index
+    from threadseek.pipeline import applied
 
-    settings = current_settings()
-    with writer_lock(settings):
-        correction = change(settings)
-        refresh_index(settings)
-    return correction
+    return applied(current_settings(), change)

@@ -25,6 +25,7 @@ COMMANDS = {
     "search": "searching:search",
     "ask": "searching:ask",
     "thread": "searching:thread",
+    "mcp": "assistants:mcp",
     "status": "maintaining:status",
     "export": "importing:export",
     "remove": "importing:remove",

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from threadseek.cli.common import current_settings
 from threadseek.cli.importing import import_and_index, source_options
-from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.errors import EngineError, ThreadseekError
 from threadseek.forum.progress import show_progress
 from threadseek.forum.settings import Settings
 
@@ -87,7 +87,7 @@ def _serve_demo(users_settings: Settings, browse: bool) -> None:
     from threadseek.server import listen, serving
 
     listen(users_settings.site).close()
-    with demo_settings(users_settings.site) as settings:
+    with demo_settings(users_settings) as settings:
         import_and_index(settings, [str(POSTS)])
         with serving(settings, demo=True) as server, suppress(KeyboardInterrupt):
             _announce(server, browse)
@@ -98,16 +98,19 @@ def _serve_demo(users_settings: Settings, browse: bool) -> None:
 def _serve_archive(
     settings: Settings, update: Callable[[], object] | None, refresh: float | None, browse: bool
 ) -> None:
+    from threadseek.search.web.access.guards import check_sign_in_settings
     from threadseek.search.web.site import check_site_settings
     from threadseek.server import listen, serving
 
     # Mistakes are reported now, rather than after a long import.
     listen(settings.site).close()
     check_site_settings(settings.site)
+    check_sign_in_settings(settings)
     if update:
         click.echo(update())
     else:
         _catch_up(settings)
+    check_sign_in_settings(settings, _is_private(settings))
     with serving(settings) as server, suppress(KeyboardInterrupt):
         _announce(server, browse)
         show_progress(False)
@@ -115,6 +118,19 @@ def _serve_archive(
             server.keep_serving(refresh)
             if update:
                 _refresh(update)
+
+
+def _is_private(settings: Settings) -> bool:
+    """A cluster that is down cannot say. The site then checks each response, as it does in any case."""
+    from threadseek.forum.archive.reader import Archive
+    from threadseek.indexer.engines.choice import open_engine
+
+    if Archive.exists(settings.data_folder):
+        with Archive.open(settings.data_folder) as archive:
+            return archive.private
+    with suppress(EngineError):
+        return open_engine(settings).open().manifest.private
+    return False
 
 
 def _catch_up(settings: Settings) -> None:

@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from threadseek.forum.settings import ENVIRONMENT_PREFIX, Settings, SiteSettings
+from threadseek.forum.settings import ENVIRONMENT_PREFIX, Settings, SignInSettings, SiteSettings
 
 FOLDER = Path(__file__).parent
 POSTS = FOLDER / "posts.jsonl"
 SITE_NAME = "Drizzlewick help"
+OWNER_PASSWORD = "demo"  # its sign-in page says so
 EVALUATIONS: dict[str, tuple[str | Path, ...]] = {
     "search": ("--queries", FOLDER / "queries.tsv", "--qrels", FOLDER / "threads.qrels"),
     "answers": (POSTS, "--qrels", FOLDER / "answers.qrels"),
@@ -24,15 +25,18 @@ EVALUATIONS: dict[str, tuple[str | Path, ...]] = {
 
 
 @contextmanager
-def demo_settings(site: SiteSettings) -> Iterator[Settings]:
-    """Default settings on a temporary folder. Only the address to serve on is the user's."""
+def demo_settings(users: Settings) -> Iterator[Settings]:
+    """Default settings on a temporary folder. Only the address and the members' password are the user's."""
     # The forum is so small that interpreting the loops is far quicker than compiling them.
     os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
     with TemporaryDirectory(prefix="threadseek-demo-", ignore_cleanup_errors=True) as folder:
         yield Settings(
             data=str(Path(folder, "data")),
             workers=1,
-            site=SiteSettings(name=SITE_NAME, host=site.host, port=site.port, show_evaluation=True),
+            site=SiteSettings(
+                name=SITE_NAME, host=users.site.host, port=users.site.port, show_evaluation=True
+            ),
+            sign_in=SignInSettings(OWNER_PASSWORD, users.sign_in.members_password),
         )
 
 

@@ -10,6 +10,7 @@ from threadseek.forum.errors import QueryError
 from threadseek.indexer.schema.documents import ThreadDocument
 from threadseek.search.results import Answers, OpenQuestions, Overview, Results, ThreadSummary
 from threadseek.search.web import parameters
+from threadseek.search.web.feedback import note_search
 from threadseek.search.web.openapi import Operation, describe
 from threadseek.search.web.site import current_site, public_url, searcher
 
@@ -54,7 +55,7 @@ def _sent_values() -> Mapping[str, Any]:
 @operation("/api/search")
 def search(given: parameters.Search) -> Results:
     """Threads, each with its best post, or posts."""
-    return searcher().search(
+    found = searcher().search(
         given.q,
         posts=given.posts,
         sort=given.sort,
@@ -62,12 +63,17 @@ def search(given: parameters.Search) -> Results:
         offset=given.offset,
         explain=given.explain,
     )
+    if not given.offset:
+        note_search(given.q, found)
+    return found
 
 
 @operation("/api/ask", methods=("GET", "POST"))
 def ask(given: parameters.Ask) -> Answers:
     """Posts from the whole forum that answer a question."""
-    return searcher().ask(given.q, limit=given.limit)
+    found = searcher().ask(given.q, limit=given.limit)
+    note_search(given.q, found)
+    return found
 
 
 @operation("/api/threads/<id:thread_id>")

@@ -1,12 +1,14 @@
 """The Flask application."""
 
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from zlib import crc32
 
-from flask import Flask, Response, current_app, render_template, request, send_file
+from flask import Flask, Response, current_app, g, render_template, request, send_file
+from markupsafe import Markup
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.routing import BaseConverter
 
@@ -15,14 +17,21 @@ from threadseek.forum.errors import EngineError, NotFoundError, QueryError
 from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS
 from threadseek.forum.settings import Settings, SiteSettings
 from threadseek.search.searcher import Searcher
+from threadseek.search.usage.log import QUERY_CHARACTERS, SearchLog
 from threadseek.search.web import display, text
+from threadseek.search.web.access.guards import guard
 from threadseek.search.web.api import api, json_response
+from threadseek.search.web.assistants import assistants
+from threadseek.search.web.feedback import keep_log
 from threadseek.search.web.feeds import feeds
+from threadseek.search.web.forum_links import forum_url, result_url
 from threadseek.search.web.openapi import Failure
 from threadseek.search.web.pages import pages
 from threadseek.search.web.parameters import MAX_REQUEST_BYTES
 from threadseek.search.web.reports import reports
 from threadseek.search.web.site import EXTENSION, Site, check_site_settings, path_prefix, public_url
+from threadseek.search.web.theme import owners_styles
+from threadseek.search.web.widget import widget
 
 TEMPLATES = Path(templates.__file__).parent
 STATIC = TEMPLATES / "static"
@@ -51,33 +60,59 @@ def create_app(settings: Settings, demo: bool = False) -> Flask:
     check_site_settings(site)
     app = Flask(__name__, template_folder=TEMPLATES, static_folder=STATIC)
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=STATIC_CACHE_SECONDS)
-    app.extensions[EXTENSION] = Site(settings, Searcher(settings))
+    log = SearchLog(settings.data_folder)
+    keeps_log = bool(settings.sign_in.owner_password)
+    app.extensions[EXTENSION] = Site(settings, Searcher(settings), log if keeps_log else None)
     app.url_map.converters["id"] = IdConverter
     app.url_map.merge_slashes = False
-    _set_up_templates(app, site, demo)
-    for blueprint in (pages, api, feeds, *([reports] if site.show_evaluation else [])):
+    _add_security_headers(app, site)  # first, so that it runs last
+    guard(app, settings)
+    _set_up_templates(app, site, demo, keeps_log)
+    _add_styles(app, site)
+    if keeps_log:
+        keep_log(app, log)
+    else:
+        log.flush()  # one from an earlier run still expires
+    for blueprint in (pages, api, feeds, widget, assistants, *([reports] if site.show_evaluation else [])):
         app.register_blueprint(blueprint)
     logo = Path(site.logo).expanduser().resolve() if site.logo else STATIC / "icon.svg"
     app.add_url_rule("/logo", "logo", lambda: send_file(logo, max_age=3600))
     for kind in (QueryError, NotFoundError, EngineError, HTTPException):
         app.register_error_handler(kind, _error_response)
-    _add_security_headers(app, site)
     if prefix := path_prefix(site):
         app.wsgi_app = _mounted(app.wsgi_app, prefix)  # type: ignore[method-assign,assignment]
     return app
 
 
-def _set_up_templates(app: Flask, site: SiteSettings, demo: bool) -> None:
+def _set_up_templates(app: Flask, site: SiteSettings, demo: bool, keeps_log: bool) -> None:
     environment = app.jinja_env
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters.update({each.__name__: each for each in (*display.FILTERS, text.marked)})
     environment.globals.update(
         site=site,
         demo=demo,
+        keeps_log=keeps_log,
+        logged_characters=QUERY_CHARACTERS,
         public_url=public_url,
+        forum_url=forum_url,
+        result_url=result_url,
         static_version=crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))),
         max_query=MAX_QUERY_CHARACTERS,
         max_question=MAX_QUESTION_CHARACTERS,
+    )
+
+
+def _add_styles(app: Flask, site: SiteSettings) -> None:
+    styles = owners_styles(site)
+    app.add_url_rule(
+        "/theme.css",
+        "theme",
+        lambda: send_file(BytesIO(styles), "text/css", max_age=STATIC_CACHE_SECONDS),
+    )
+    own = b"".join((STATIC / name).read_bytes() for name in ("site.css", "owner.css"))
+    app.jinja_env.globals.update(
+        theme_version=crc32(styles) if styles else None,
+        inline_styles=Markup((own + styles).decode(errors="replace")),
     )
 
 
@@ -122,8 +157,10 @@ def _error_response(error: Exception) -> Response:
         headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     else:
         status, message = 404 if isinstance(error, NotFoundError) else 400, str(error)
-    if request.path.startswith("/api/") or request.path.endswith(("/healthz", "/suggestions.json")):
+    if request.path.startswith("/api/") or request.path.endswith(("/healthz", "/suggestions.json", "/mcp")):
         response = json_response(Failure(message, status), status)
+    elif not g.get("admitted", True):  # a stranger learns nothing of the site, not even its forum's address
+        response = Response(message, status, mimetype="text/plain")
     else:
         heading = HEADINGS.get(status, "Something went wrong")
         response = Response(render_template("error.html", heading=heading, message=message), status)

@@ -10,6 +10,7 @@ from threadseek.search.query.syntax import loosenings, with_filter
 from threadseek.search.results import Hit
 from threadseek.search.web import parameters
 from threadseek.search.web.display import anchor
+from threadseek.search.web.feedback import note_search
 from threadseek.search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
 from threadseek.search.web.refinements import forums_by_size, refinements, state_counts
 from threadseek.search.web.site import searcher
@@ -70,6 +71,8 @@ def search() -> str:
     results = searcher().search(
         given.q, posts=given.posts, sort=given.sort, limit=RESULTS_PER_PAGE, offset=offset
     )
+    if given.page == 1 and given.sort == "relevance":
+        note_search(given.q, results)
     return render_template(
         "search.html",
         given=given,
@@ -86,6 +89,8 @@ def ask() -> str:
     # A browser sends a line break as two characters, and the box's own limit counts it as one.
     given = parameters.parse(parameters.Ask, {"q": request.values.get("q", "").replace("\r\n", "\n")})
     answers = searcher().ask(given.q, limit=given.limit) if given.q.strip() else None
+    if answers:
+        note_search(given.q, answers)
     return render_template("ask.html", question=given.q, answers=answers)
 
 

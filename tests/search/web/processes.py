@@ -4,8 +4,11 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+
+from werkzeug.serving import make_server
 
 
 def command(*arguments):
@@ -45,3 +48,15 @@ def eventually(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.2)
+
+
+@contextmanager
+def in_a_thread(application):
+    """Yields the address of a real server on a free loopback port, without a process's start-up time."""
+    server = make_server("127.0.0.1", 0, application, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,1 @@
+"""/owner: what members look for, and the owner's corrections."""
