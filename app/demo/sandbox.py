@@ -26,11 +26,14 @@ EVALUATIONS: dict[str, tuple[str | Path, ...]] = {
 
 @contextmanager
 def demo_settings(users: Settings) -> Iterator[Settings]:
-    """Default settings on a temporary folder. Only the address and the members' password are the user's."""
+    """A temporary archive of the demo. Only the address and the members' password are the user's."""
     # The forum is so small that interpreting the loops is far quicker than compiling them.
     os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
+    from threadseek.demo.history import write_history
+    from threadseek.forum.archive.ingest import ingest
+
     with TemporaryDirectory(prefix="threadseek-demo-", ignore_cleanup_errors=True) as folder:
-        yield Settings(
+        settings = Settings(
             data=str(Path(folder, "data")),
             workers=1,
             site=SiteSettings(
@@ -38,6 +41,9 @@ def demo_settings(users: Settings) -> Iterator[Settings]:
             ),
             sign_in=SignInSettings(OWNER_PASSWORD, users.sign_in.members_password),
         )
+        ingest(settings, [str(POSTS)])
+        write_history(settings)
+        yield settings
 
 
 def write_reports(settings: Settings) -> None:
