@@ -12,6 +12,7 @@ from threadseek.forum.errors import InputError
 
 DEFAULT_FILE = Path("config.toml")
 ENVIRONMENT_PREFIX = "THREADSEEK_"
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -55,6 +56,15 @@ class ClusterSettings(Section, frozen=True):
         return "ClusterSettings(...)"  # the address may hold a password too
 
 
+class MeaningSettings(Section, frozen=True):
+    model: str = DEFAULT_ENCODER
+
+    @property
+    def encoder(self) -> str:
+        """The hub id or folder; empty for none."""
+        return "" if self.model.strip().lower() == "none" else self.model.strip()
+
+
 class SiteSettings(Section, frozen=True):
     name: str = "Threadseek"
     logo: str = ""
@@ -92,6 +102,7 @@ class Settings(Section, frozen=True):
     language: str = "english"
     workers: Count = 0
     importing: ImportSettings = msgspec.field(default_factory=ImportSettings, name="import")
+    meaning: MeaningSettings = msgspec.field(default_factory=MeaningSettings)
     elasticsearch: ClusterSettings = msgspec.field(default_factory=ClusterSettings)
     site: SiteSettings = msgspec.field(default_factory=SiteSettings)
     sign_in: SignInSettings = msgspec.field(default_factory=SignInSettings)
