@@ -25,9 +25,9 @@ class Encoder:
     """Safe to share between threads, each of which then uses one core."""
 
     def __init__(self, folder: Path) -> None:
-        network = next(filter(Path.exists, (folder / name for name in NETWORKS)), None)
-        if not network or not (folder / TOKENIZER).exists():
+        if not has_model(folder):
             raise ModelError(f"in {folder}", f"needs {TOKENIZER} and one of {', '.join(NETWORKS)}")
+        network = next(filter(Path.exists, (folder / name for name in NETWORKS)))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         onnxruntime.disable_telemetry_events()
@@ -55,7 +55,9 @@ class Encoder:
 
     def reads(self, texts: Iterable[str]) -> bool:
         """Whether the texts are in a language for this model. An English one spells others out in pieces."""
-        is_english = self._tokenizer.get_vocab_size() < MOST_ENGLISH_PIECES and self._whole(ENGLISH_WORDS) == 1
+        is_english = (
+            self._tokenizer.get_vocab_size() < MOST_ENGLISH_PIECES and self._whole(ENGLISH_WORDS) == 1
+        )
         return not is_english or self._whole(" ".join(texts)) >= LEAST_WHOLE_WORDS
 
     def _whole(self, text: str) -> float:
@@ -63,6 +65,10 @@ class Encoder:
         words = WORD.findall(text)
         sizes = {word: len(self._tokenizer.encode(word, add_special_tokens=False)) for word in set(words)}
         return sum(sizes[word] == 1 for word in words) / len(words) if words else 1
+
+
+def has_model(folder: Path) -> bool:
+    return (folder / TOKENIZER).exists() and any((folder / name).exists() for name in NETWORKS)
 
 
 @lru_cache(maxsize=1)

@@ -51,7 +51,7 @@ class ForumVectors(NamedTuple):
 
 
 def learn(bags: Bags, pairs: Ints, groups: Ints, shares: Float32s) -> ForumVectors:
-    """`pairs` is [pairs, 2] texts, in ascending `groups`. A pass draws one pair of each group, by `shares`."""
+    """`pairs` is [pairs, 2] texts, in ascending `groups`. A pass draws one of each group, by `shares`."""
     terms, uses = np.unique(bags.terms, return_counts=True)
     kept = np.sort(np.argsort(-uses, kind="stable")[: min(MOST_TERMS, (uses >= FEWEST_TEXTS).sum())])
     terms, rarities = terms[kept], np.log(len(bags.starts) / uses[kept])
@@ -116,7 +116,9 @@ def _distinct(terms: Ints, pairs: Ints, starts: Ints) -> tuple[Ints, Ints]:
     found, ends = np.empty(2 * len(terms), np.int64), np.zeros(len(starts), np.int64)
     for text in range(len(starts) - 1):
         size = ends[text]
-        both = np.concatenate((terms[starts[text] : starts[text + 1]], pairs[starts[text] : starts[text + 1]]))
+        both = np.concatenate(
+            (terms[starts[text] : starts[text + 1]], pairs[starts[text] : starts[text + 1]])
+        )
         for term in np.sort(both):
             if term != 0 and not term & COMMON_BIT and (size == ends[text] or found[size - 1] != term):
                 found[size] = term

@@ -7,8 +7,8 @@ from threadseek.forum.text.terms import stable_hash
 
 QUESTION_TOKENS, REPLY_TOKENS = 128, 96
 CHARACTERS_A_TOKEN = 8  # more than any text has, so that cutting by characters first loses nothing
-# An address or a picture's measures cost many tokens and say little. So do emoji, names and rules.
-NOISE = re.compile(r"\(?https?://\S+|(?<!\S)\S*\d×\d+ [\d.]+ [KM]?B\b|:[a-z_]+:|(?<!\w)@\w+|([^\w\s])\1{2,}")
+# An address costs many tokens and says little. So do emoji, names and rules.
+NOISE = re.compile(r"\(?https?://\S+|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|(?<!\w)@\w+|([^\w\s])\1{2,}")
 
 
 class Text(NamedTuple):

@@ -5,10 +5,10 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Floats
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
-from threadseek.indexer.schema.documents import PostDocument, ThreadDocument
+from threadseek.indexer.schema.documents import CODE_KIND, PostDocument, ThreadDocument, own_lines, own_text
 from threadseek.qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
 from threadseek.search.present.hits import Found, make_hits
-from threadseek.search.present.snippets import CODE_KIND, highlights, opening, own_lines, own_text
+from threadseek.search.present.snippets import highlights, opening
 from threadseek.search.query.terms import Words
 from threadseek.search.rank import features
 from threadseek.search.rank.ranker import CandidateFeatures

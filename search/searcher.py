@@ -12,12 +12,12 @@ from threadseek.forum.text.tokens import tokenizer
 from threadseek.indexer.engine import Engine
 from threadseek.indexer.engines.choice import open_engine
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
-from threadseek.indexer.schema.documents import ThreadDocument
+from threadseek.indexer.schema.documents import ThreadDocument, own_text
 from threadseek.indexer.schema.records import name_hash
 from threadseek.qa.verdicts import PROBABLY_SOLVED, SOLVED, UNANSWERED
 from threadseek.search import asking
 from threadseek.search.finding import Request, facets_of, find
-from threadseek.search.present.snippets import highlights, opening, own_text
+from threadseek.search.present.snippets import highlights, opening
 from threadseek.search.query.syntax import parse
 from threadseek.search.query.terms import Words, read_words
 from threadseek.search.results import (

@@ -48,7 +48,8 @@ def print_answers(answers: "Answers") -> None:
 
 
 def print_thread(thread: "ThreadDocument") -> None:
-    from threadseek.search.present.snippets import opening, own_text
+    from threadseek.indexer.schema.documents import own_text
+    from threadseek.search.present.snippets import opening
 
     _say(f"{thread.title} [{thread.state}]", bold=True)
     children: dict[str | None, list[PostDocument]] = {}

@@ -13,8 +13,8 @@ from threadseek.forum.arrays.jit import Bools, Floats, offsets
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.indexer.engine import Index
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
+from threadseek.indexer.schema.documents import own_text
 from threadseek.indexer.schema.search_model import SearchModel
-from threadseek.search.present.snippets import own_text
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank import features
 from threadseek.search.rank.features import LOWEST_WEIGHTS, POST_FEATURES, THREAD_FEATURES

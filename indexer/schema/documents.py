@@ -1,12 +1,19 @@
 """All that pages show of a thread. Both engines store it, so serving needs no archive."""
 
 import threading
+from collections.abc import Iterable
+from itertools import compress
 
 import msgspec
 import zstandard
 
 from threadseek.forum.errors import IndexUnusableError
 from threadseek.forum.formatting import Formatting
+from threadseek.forum.text.debris import without_debris
+from threadseek.forum.text.line_kinds import CODE, OWN
+
+OWN_KIND, CODE_KIND = str(OWN), str(CODE)
+_IS_OWN = bytes(chr(byte) in (OWN_KIND, CODE_KIND) for byte in range(256))
 
 
 class PostDocument(msgspec.Struct, kw_only=True, gc=False):
@@ -44,6 +51,20 @@ class ThreadDocument(msgspec.Struct, kw_only=True, gc=False):
     answer_id: str | None  # the answer good enough to show
     posts: list[PostDocument]  # the root first, then in time order; a parent precedes its child
     chosen_by_owner: bool = False  # `answer_id` is the owner's choice, even if that is none
+
+
+def own_text(post: PostDocument) -> str:
+    """The post's own words on one line, without code fences."""
+    return " ".join(own_lines(post).split())
+
+
+def own_lines(post: PostDocument) -> str:
+    if not post.line_kinds.strip(OWN_KIND):
+        return without_debris(post.body)
+    lines: Iterable[str] = compress(post.body.split("\n"), post.line_kinds.encode().translate(_IS_OWN))
+    if CODE_KIND in post.line_kinds:
+        lines = (line for line in lines if not line.lstrip().startswith("```"))
+    return without_debris("\n".join(lines))
 
 
 class _Reader(threading.local):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from threadseek.indexer.schema.documents import ThreadDocument
-from threadseek.search.present.snippets import highlights, merged, own_lines, passages
+from threadseek.indexer.schema.documents import ThreadDocument, own_lines
+from threadseek.search.present.snippets import highlights, merged, passages
 from threadseek.search.query.terms import Words
 from threadseek.search.results import Hit
 

@@ -1,36 +1,17 @@
 """The passage of a post that matches a query. Only the author's own words are shown."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from threadseek.forum.arrays.jit import Int32s, Ints, compiled
-from threadseek.forum.text.debris import without_debris
-from threadseek.forum.text.line_kinds import CODE, OWN
 from threadseek.forum.text.tokens import tokenizer
-from threadseek.indexer.schema.documents import PostDocument
 from threadseek.search.query.terms import Words
 from threadseek.search.results import Span
 
 SNIPPET_CHARACTERS = 260
 SNAP_CHARACTERS = 20  # how far a cut may move to fall between words
-OWN_KIND, CODE_KIND = str(OWN), str(CODE)
-_IS_OWN = bytes(chr(byte) in (OWN_KIND, CODE_KIND) for byte in range(256))
-
-
-def own_text(post: PostDocument) -> str:
-    """The post's own words on one line, without code fences."""
-    return " ".join(own_lines(post).split())
-
-
-def own_lines(post: PostDocument) -> str:
-    if not post.line_kinds.strip(OWN_KIND):
-        return without_debris(post.body)
-    lines: Iterable[str] = compress(post.body.split("\n"), post.line_kinds.encode().translate(_IS_OWN))
-    if CODE_KIND in post.line_kinds:
-        lines = (line for line in lines if not line.lstrip().startswith("```"))
-    return without_debris("\n".join(lines))
 
 
 def opening(text: str, characters: int = SNIPPET_CHARACTERS) -> str:

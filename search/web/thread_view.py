@@ -8,8 +8,8 @@ from flask import url_for
 from markupsafe import Markup
 
 from threadseek.forum.errors import NotFoundError, QueryError
-from threadseek.indexer.schema.documents import ThreadDocument
-from threadseek.search.present.snippets import opening, own_text
+from threadseek.indexer.schema.documents import ThreadDocument, own_text
+from threadseek.search.present.snippets import opening
 from threadseek.search.results import Span
 from threadseek.search.searcher import Searcher
 from threadseek.search.web import tree_map
