@@ -7,13 +7,15 @@ from functools import lru_cache
 _MEASURES = re.compile(r"×\d{1,5} \d{1,4}(?:[.,]\d{1,2})? (?:[KMG]B|[KM]o|Bytes)[ \t\r]*$", re.MULTILINE)
 _SENTENCE = re.compile(r"\b(?:[a-z]+,? ){3}\d{1,5}\Z")  # "the file is only 512×512 1.2 MB"
 MAX_CAPTION_CHARACTERS = 200
-_PLACEHOLDER = re.compile(
+# Markdown that was not rendered, and what mail programs put in a picture's place.
+PICTURE = re.compile(
     r"!\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)"
-    r"|\[(?:image(?:: [^\[\]\n]{1,200})?|cid:[^\[\]\s]{1,200})\](?:\([^()\s]{1,2000}\))?"
-    r"|\[\[alternative HTML version deleted\]\]"
+    r"|(?<![\w\])])\[(?:image(?:: [^\[\]\n]{1,200})?|cid:[^\[\]\s]{1,200})\](?:\([^()\s]{1,2000}\))?"
 )
-# Not a part of std::x::y, 10:100:1 or a[:x:].
-SHORTCODE = re.compile(r"(?<![\w:\[/])(?::[a-z0-9_+-]{1,40}:(?:t[2-6]:)?){1,50}(?![\w:\]/])")
+# Not a part of std::x::y, 10:100:1 or a[:x:]. Only a longer name may follow a word without a space.
+SHORTCODE = re.compile(
+    r"(?<![:\[/])(?:(?<!\w)|(?=:[a-z_]{4}))(?::[a-z0-9_+-]{1,40}:(?:t[2-6]:)?){1,50}(?![\w:\]/])"
+)
 _ONE_SHORTCODE = re.compile(r":([a-z0-9_+-]+):(?:t[2-6]:)?")
 # Discourse's and Slack's names that the library lacks.
 _OTHER_NAMES = {
@@ -39,7 +41,7 @@ def without_debris(text: str) -> str:
     if "×" in text and _MEASURES.search(text):
         text = "\n".join("" if is_caption(line) else line for line in text.split("\n"))
     if "[" in text:
-        text = _PLACEHOLDER.sub("", text)
+        text = PICTURE.sub("", text)
     return with_emoji(text)
 
 

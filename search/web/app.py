@@ -109,7 +109,7 @@ def _add_styles(app: Flask, site: SiteSettings) -> None:
         "theme",
         lambda: send_file(BytesIO(styles), "text/css", max_age=STATIC_CACHE_SECONDS),
     )
-    own = b"".join((STATIC / name).read_bytes() for name in ("site.css", "owner.css"))
+    own = b"".join((STATIC / name).read_bytes() for name in ("site.css", "prose.css", "owner.css"))
     app.jinja_env.globals.update(
         theme_version=crc32(styles) if styles else None,
         inline_styles=Markup((own + styles).decode(errors="replace")),

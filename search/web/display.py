@@ -10,6 +10,7 @@ from markupsafe import Markup
 from threadseek.forum.archive.summary import counted
 
 AVATAR_COLOURS = 8  # .hue0 to .hue7 in site.css
+PIPERMAIL_PAGE = re.compile(r"/[0-9]+\.html")
 KANA = re.compile("[\u3041-\u30fa]")
 
 
@@ -57,9 +58,27 @@ def web_address(url: str | None) -> str | None:
     return url if url and url.lower().startswith(("http://", "https://")) else None
 
 
+def original_label(url: str) -> str:
+    """A pipermail archive numbers its pages in a way that a mail does not tell, so links go to an index."""
+    if "/pipermail/" not in url or PIPERMAIL_PAGE.search(url):
+        return "Original"
+    return "Month’s index" if url.endswith(".html") else "List’s archive"
+
+
 def script_attributes(text: str) -> Markup:
     """Attributes for an element of users' text. Without `lang`, Japanese is drawn with Chinese glyphs."""
     return Markup('dir="auto" lang="ja"' if KANA.search(text) else 'dir="auto"')
 
 
-FILTERS = (date, counted, number, percent, name, avatar, anchor, web_address, script_attributes)
+FILTERS = (
+    date,
+    counted,
+    number,
+    percent,
+    name,
+    avatar,
+    anchor,
+    web_address,
+    original_label,
+    script_attributes,
+)

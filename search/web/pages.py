@@ -12,9 +12,9 @@ from threadseek.search.web import parameters
 from threadseek.search.web.display import anchor
 from threadseek.search.web.feedback import note_search
 from threadseek.search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
+from threadseek.search.web.prose.render import Renderer, own_beginning
 from threadseek.search.web.refinements import forums_by_size, refinements, state_counts
 from threadseek.search.web.site import searcher
-from threadseek.search.web.text import own_excerpt, post_html
 from threadseek.search.web.thread_view import POSTS_PER_PAGE, ThreadView
 
 pages = Blueprint("pages", __name__)
@@ -48,8 +48,11 @@ def answer_html(answer: Hit, query: str = "") -> Markup:
     """An answer's beginning. Its snippet would do, but for code, which must keep its lines."""
     for post in searcher().thread(answer.thread_id).posts:
         if post.post_id == answer.post_id:
-            text, line_kinds = own_excerpt(post.body, post.line_kinds)
-            return post_html(text, line_kinds, searcher().highlights(query, [text])[0] if query else ())
+            start, end = own_beginning(post)
+            found = searcher().highlights(query, [post.body[start:end]])[0] if query else ()
+            return Renderer().excerpt(
+                post, (start, end), [(start + low, start + high) for low, high in found]
+            )
     return Markup()  # removed a moment ago
 
 

@@ -16,10 +16,12 @@ from threadseek.search.web import tree_map
 from threadseek.search.web.display import anchor
 from threadseek.search.web.outline import ROOT, Outline, Row, nest
 from threadseek.search.web.parameters import ThreadPage
-from threadseek.search.web.text import PREVIEW_CHARACTERS, post_html
+from threadseek.search.web.post_numbers import post_numbers
+from threadseek.search.web.prose.flow import PREVIEW_CHARACTERS
+from threadseek.search.web.prose.render import SHOWN_CHARACTERS, Renderer
+from threadseek.search.web.site import current_site
 
 POSTS_PER_PAGE = 100  # also bounds the markup's nesting, which browsers flatten beyond 512 levels
-SHOWN_CHARACTERS = 20_000  # of one post, until the reader asks for all of it
 MAX_LINKED_THREADS = 12  # whose titles one page looks up
 
 
@@ -52,11 +54,13 @@ class ThreadView:
             self._spans = dict(zip(self._texts, spans, strict=True))
         self.linked_titles = self._linked_titles(searcher)
         self.map = tree_map.draw(outline, self.answer)
+        self.numbers = post_numbers(thread)
+        self._renderer = Renderer(current_site().settings.site.picture_hosts)
         self.people = len({post.author for post in self.posts if post.author})
 
     def body(self, position: int) -> Markup:
         spans = self._spans.get(position, ())
-        return post_html(self._texts[position], self.posts[position].line_kinds, spans)
+        return self._renderer.post(self.posts[position], spans, len(self._texts[position]))
 
     def preview(self, position: int) -> str:
         return opening(own_text(self.posts[position]), PREVIEW_CHARACTERS)
