@@ -1,22 +1,29 @@
 """Keep the index in step with the archive."""
 
 import hashlib
-from collections.abc import Callable
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
+from threadseek import clusters
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.reader import Archive
-from threadseek.forum.errors import IndexUnusableError
+from threadseek.forum.archive.removal import compact
+from threadseek.forum.errors import IndexUnusableError, ThreadseekError
 from threadseek.forum.settings import Settings
 from threadseek.indexer.build import builder as build
 from threadseek.indexer.build.links import links_are_whole
 from threadseek.indexer.engine import Engine, Manifest, statistics_file
 from threadseek.indexer.engines.choice import open_engine
+from threadseek.indexer.freshness import share_record
 from threadseek.indexer.schema.search_model import load_search_model
 
 STALE_SHARE = 0.4  # once this much of the forum has changed, its statistics are counted afresh
+QUICK_REBUILD_POSTS = 20_000  # up to here a rebuild takes seconds, so deleted text need not wait
 MODEL_PACKAGES = ("threadseek.recon", "threadseek.qa", "threadseek.indexer")
 ENGINE_FOLDERS = ("index", "cluster")
 
@@ -28,23 +35,52 @@ def refresh_index(settings: Settings, rebuild: bool = False) -> None:
     with Archive.open(settings.data_folder) as archive, writer_lock(settings):
         engine = open_engine(settings)
         fingerprint = models_fingerprint(settings)
-        manifest = None if rebuild else _usable_manifest(engine)
-        if manifest and _can_follow(manifest, archive, settings, fingerprint):
+        if manifest := _usable_manifest(engine):
             build.drop_other_generations(engine, manifest.generation)
-            engine.tidy()
-            if manifest.revision == archive.revision:
-                return
-            changed = archive.changed_since(manifest.revision)
-            arriving = sum(posts for _, posts, _ in archive.thread_sizes(changed))
-            leaving = max(manifest.posts - archive.counts()[1], 0)
-            if manifest.updated_posts + arriving + leaving <= STALE_SHARE * manifest.posts:
-                build.update(settings, archive, engine, changed)
-                return
-        for name in set(ENGINE_FOLDERS) - {
-            engine.folder.name
-        }:  # the other engine's files hold removed words too
-            build.drop_generations_before(settings.data_folder / name, archive.erased_at)
-        build.rebuild(settings, archive, engine, load_search_model(settings.models_folder), fingerprint)
+        hours = 0 if rebuild else settings.importing.purge_hours
+        purging = manifest and _purge_is_due(manifest, archive, hours)
+        follows = (
+            manifest and not (rebuild or purging) and _can_follow(manifest, archive, settings, fingerprint)
+        )
+        with _leaving_nothing_behind(engine):
+            if not (manifest and follows and _update(settings, archive, engine, manifest)):
+                for name in set(ENGINE_FOLDERS) - {engine.folder.name}:  # its files hold removed words too
+                    oldest_kept = archive.revision if purging else archive.erased_at
+                    build.drop_generations_before(settings.data_folder / name, oldest_kept)
+                model = load_search_model(settings.models_folder)
+                build.rebuild(settings, archive, engine, model, fingerprint)
+                share_record(settings, engine)
+        if settings.elasticsearch.url:
+            clusters.note_publication(settings, engine.open().manifest, manifest)
+        if manifest and purging and archive.erased_at <= manifest.revision:  # `remove` does this itself
+            compact(settings)
+
+
+def purge_if_due(settings: Settings) -> None:
+    """For a site that runs on when no import comes to do it."""
+    if Archive.exists(settings.data_folder):
+        with Archive.open(settings.data_folder) as archive:
+            due = _purge_is_due(
+                open_engine(settings).open().manifest, archive, settings.importing.purge_hours
+            )
+        if due:
+            refresh_index(settings)
+
+
+def can_be_served(settings: Settings) -> bool:
+    """Whether there is a whole index that, if behind, shows nothing that the archive has taken back."""
+    with suppress(ThreadseekError), Archive.open(settings.data_folder) as archive:
+        manifest = open_engine(settings).open().manifest
+        return has_same_history(manifest, archive) and not (
+            archive.erased_at > manifest.revision or archive.superseded_since(manifest.revision)[1]
+        )
+    return False
+
+
+def has_same_history(manifest: Manifest, archive: Archive) -> bool:
+    """False for another archive, and for a backup that has replaced the one that the index knew."""
+    ours = (archive.archive_id, archive.mark(manifest.revision))
+    return (manifest.archive_id, manifest.mark) == ours and manifest.revision <= archive.revision
 
 
 def applied(settings: Settings, change: Callable[[Settings], Outcome]) -> Outcome:
@@ -83,6 +119,44 @@ def _usable_manifest(engine: Engine) -> Manifest | None:
 
 def _can_follow(manifest: Manifest, archive: Archive, settings: Settings, fingerprint: str) -> bool:
     made_alike = (manifest.language, manifest.fingerprint) == (settings.language, fingerprint)
-    same_history = manifest.archive_id == archive.archive_id and manifest.revision <= archive.revision
-    same_history = same_history and manifest.private == archive.private
-    return made_alike and same_history and archive.erased_at <= manifest.built_at_revision
+    shows_alike = manifest.private == archive.private and archive.erased_at <= manifest.built_at_revision
+    return made_alike and shows_alike and has_same_history(manifest, archive)
+
+
+def _purge_is_due(manifest: Manifest, archive: Archive, hours: float) -> bool:
+    """An update only hides the old text of the threads that it replaces. A rebuild takes it off the disk."""
+    changed, removed = archive.superseded_since(manifest.built_at_revision)
+    if removed and manifest.posts <= QUICK_REBUILD_POSTS:
+        return True
+    return (
+        bool(changed or removed) and time.time() >= archive.made_at(manifest.built_at_revision) + 3600 * hours
+    )
+
+
+def _update(settings: Settings, archive: Archive, engine: Engine, manifest: Manifest) -> bool:
+    """False, with nothing done, if so much has changed that a rebuild is better."""
+    engine.tidy()
+    if manifest.revision == archive.revision:
+        return True
+    changed = archive.changed_since(manifest.revision)
+    arriving = sum(posts for _, posts, _ in archive.thread_sizes(changed))
+    leaving = max(manifest.posts - archive.counts()[1], 0)
+    if manifest.updated_posts + arriving + leaving > STALE_SHARE * manifest.posts:
+        return False
+    build.update(settings, archive, engine, changed)
+    return True
+
+
+@contextmanager
+def _leaving_nothing_behind(engine: Engine) -> Iterator[None]:
+    """A build that fails, most likely on a full disk, must not keep the space that it took."""
+    earlier = set(engine.folder.glob("*/"))
+    try:
+        yield
+    except BaseException:
+        with suppress(ThreadseekError, OSError):
+            earlier.add(engine.folder / engine.open().manifest.generation)
+            engine.tidy()
+        for folder in set(engine.folder.glob("*/")) - earlier:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise

@@ -5,6 +5,11 @@ class ThreadseekError(Exception):
     """The message names the place, the cause and, where there is one, the remedy."""
 
 
+def explain(error: BaseException) -> str:
+    """The message, and the notes that were added on the way up."""
+    return "\n".join([str(error), *getattr(error, "__notes__", ())])
+
+
 class InputError(ThreadseekError):
     """A file or other source cannot be read as it is."""
 

@@ -15,6 +15,7 @@ ENVIRONMENT_PREFIX = "THREADSEEK_"
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Hours = Annotated[float, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Host = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?\Z")]
 
@@ -30,6 +31,8 @@ class ImportSettings(Section, frozen=True):
     public_forums: tuple[str, ...] = ()
     read_as: Literal["auto", "guest", "member"] = "auto"
     lock_wait_seconds: Count = 5
+    purge_hours: Hours = 24
+    stale_hours: Hours = 0
 
     @property
     def text_encoding(self) -> str:

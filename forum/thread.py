@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from threadseek.forum.post import Post
 
 NO_POST = -1  # wherever a post's number is missing: no parent, an unknown one, no answer
+STAND_IN_ID = "(removed)"  # the empty root that the index gives a thread whose opening post is gone
 
 
 @dataclass(slots=True)

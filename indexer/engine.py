@@ -32,6 +32,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     format: int = INDEX_FORMAT
     archive_id: str
     revision: int  # of the archive
+    mark: str = ""  # of that revision
     generation: str  # letters and digits; new at each rebuild
     built_at_revision: int
     threads: int
@@ -181,6 +182,11 @@ class Engine(Protocol):
 
     def worth_rewriting(self) -> list[str]:
         """Ids of unchanged threads that the next update should include, to keep the index compact."""
+
+    def keep_import_record(self, record: bytes) -> None:
+        """Store it for web servers that have no data folder to read it from."""
+
+    def import_record(self) -> bytes: ...
 
 
 def statistics_file(engine: Engine, generation: str) -> Path:

@@ -1,23 +1,23 @@
 """`import`, `export` and `remove`."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from threadseek.cli.common import Command, current_settings
-from threadseek.forum.settings import Settings
-
-if TYPE_CHECKING:
-    from threadseek.forum.archive.summary import ImportSummary
+from threadseek.writing import import_and_index, remove_and_index
 
 _SOURCE_OPTIONS = [
     click.option("--site", metavar="NAME", help="Keep this forum apart from others: its ids become NAME:ID."),
     click.option("--format", metavar="FORMAT", help="What the sources are, if they are not recognised."),
     click.option("--complete", is_flag=True, help="The sources are the whole site: remove what they lack."),
+    click.option(
+        "--allow-deletions",
+        is_flag=True,
+        help="Remove what a whole site lacks, even if that is a great deal.",
+    ),
     click.option("--base-url", metavar="URL", help="The forum's address, for linking posts back to it."),
     click.option(
         "--public-forum",
@@ -43,28 +43,6 @@ def source_options(command: Command) -> Command:
     return command
 
 
-def import_and_index(
-    settings: Settings,
-    sources: Sequence[str],
-    *,
-    site: str | None = None,
-    format: str | None = None,
-    complete: bool = False,
-    **import_settings: Any,
-) -> "ImportSummary":
-    """Update the archive, then the index. Prints nothing but progress: the caller shows the summary."""
-    from threadseek.forum.archive.ingest import ingest
-    from threadseek.forum.archive.lock import writer_lock
-    from threadseek.pipeline import refresh_index
-
-    given = {name: value for name, value in import_settings.items() if value}
-    settings = replace(settings, importing=replace(settings.importing, **given))
-    with writer_lock(settings):
-        summary = ingest(settings, sources, site=site, format=format, complete=complete)
-        refresh_index(settings)
-    return summary
-
-
 @click.command("import")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @source_options
@@ -74,7 +52,16 @@ def import_sources(sources: tuple[str, ...], **flags: Any) -> None:
     A SOURCE is a file, a folder or an address: posts as JSON Lines or CSV, a forum's database or its dump,
     Discourse, mail archives, Stack Exchange, Reddit, ConvoKit or 2ch .dat files.
     """
-    click.echo(import_and_index(current_settings(), sources, **flags))
+    from threadseek import clusters
+    from threadseek.forum.archive.reader import Archive
+
+    settings = current_settings()
+    click.echo(import_and_index(settings, sources, **flags))
+    with Archive.open(settings.data_folder) as archive:
+        for warning in clusters.outdated_elsewhere(settings, archive) + clusters.other_copies(
+            settings, archive
+        ):
+            click.echo(f"Warning: {warning}", err=True)
 
 
 @click.command()
@@ -118,11 +105,4 @@ def remove(
     """
     if not (posts or threads or authors):
         raise click.UsageError("Name what to forget with --post, --thread or --author.")
-    from threadseek.forum.archive import removal
-    from threadseek.forum.archive.lock import writer_lock
-    from threadseek.pipeline import refresh_index
-
-    settings = current_settings()
-    with writer_lock(settings):
-        click.echo(removal.remove(settings, posts=posts, threads=threads, authors=authors, **options))
-        refresh_index(settings)
+    click.echo(remove_and_index(current_settings(), posts=posts, threads=threads, authors=authors, **options))

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from threadseek.cli.common import CONFIG_KEY, EXISTING_FILE
-from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.errors import ThreadseekError, explain
 from threadseek.forum.progress import show_progress
 
 YOUNG_OBJECTS = 100_000
@@ -90,7 +90,7 @@ class Application(Commands):
         except BrokenPipeError:
             raise  # click ends quietly, as `threadseek export | head` should
         except (ThreadseekError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(explain(error)) from error
 
 
 cli = Application("threadseek", "Search and question answering for forums.", COMMANDS)

@@ -14,10 +14,11 @@ import click
 from msgspec.structs import replace
 
 from threadseek.cli.common import current_settings
-from threadseek.cli.importing import import_and_index, source_options
+from threadseek.cli.importing import source_options
 from threadseek.forum.errors import EngineError, ThreadseekError
 from threadseek.forum.progress import show_progress
 from threadseek.forum.settings import Settings
+from threadseek.writing import import_and_index
 
 if TYPE_CHECKING:
     from threadseek.server import Server

@@ -23,6 +23,7 @@ CONTENT = "characters, members_only, record, checksum"
 
 class Stored(NamedTuple):
     position: int
+    origin: int
     record: bytes
 
 
@@ -54,13 +55,39 @@ class Changes:
 
     def find(self, post_ids: Sequence[str]) -> dict[str, Stored]:
         """Those that are stored, of at most BATCH_POSTS ids."""
-        query = (
-            f"SELECT post_id, position, record FROM posts WHERE post_id IN ({','.join('?' * len(post_ids))})"
-        )
+        marks = ",".join("?" * len(post_ids))
+        query = f"SELECT post_id, position, origin, record FROM posts WHERE post_id IN ({marks})"
         return {row[0]: Stored(*row[1:]) for row in self.database.execute(query, post_ids)}
 
     def thread_posts(self, thread_id: str) -> list[Post]:
         return [decode_post(record) for (record,) in self.database.execute(THREAD_RECORDS, [thread_id])]
+
+    def first_post(self, thread_id: str) -> Post | None:
+        """In the order of import."""
+        row = self.database.execute(f"{THREAD_RECORDS} LIMIT 1", [thread_id]).fetchone()
+        return decode_post(row[0]) if row else None
+
+    def first_newcomers(self, position: int) -> Iterator[Post]:
+        """For each thread with posts on both sides of `position`, the first one after it."""
+        query = """SELECT record FROM posts WHERE position IN (
+            SELECT min(position) FROM posts AS later NOT INDEXED WHERE position > ?1 GROUP BY thread
+            HAVING EXISTS (SELECT 1 FROM posts WHERE thread = later.thread AND position <= ?1))"""
+        rows = self.database.execute(query, [position]) if position else ()
+        return (decode_post(record) for (record,) in rows)
+
+    def locate(self, post_ids: Iterable[str], thread_ids: Iterable[str]) -> set[tuple[str, int, int]]:
+        """The id, position and origin of these posts, and of the posts of these threads."""
+        query = "SELECT post_id, position, origin FROM posts JOIN threads ON thread = number WHERE"
+        return {
+            row
+            for column, ids in (("post_id", post_ids), ("thread_id", thread_ids))
+            for id_ in ids
+            for row in self.database.execute(f"{query} {column} = ?", [id_])
+        }
+
+    def threads_of(self, post_ids: Iterable[str]) -> Iterator[tuple[str, str]]:
+        query = "SELECT post_id, thread_id FROM posts JOIN threads ON thread = number WHERE post_id = ?"
+        return (row for post_id in post_ids for row in self.database.execute(query, [post_id]))
 
     def all_posts(self) -> Iterator[Post]:
         return (decode_post(record) for (record,) in self.database.execute("SELECT record FROM posts"))
@@ -88,12 +115,13 @@ class Changes:
             (post.post_id, self._last_former_position),
         )
 
-    def delete(self, post_ids: Iterable[str], origin: int | None = None) -> None:
-        """With an `origin`, only posts that came from it."""
+    def move_to_origin(self, position: int, origin: int) -> None:
+        self.database.execute("UPDATE posts SET origin = ? WHERE position = ?", (origin, position))
+
+    def delete(self, post_ids: Iterable[str]) -> None:
         for post_id in post_ids:
             self._remember(post_id)
-            query = "DELETE FROM posts WHERE post_id = ? AND origin = coalesce(?, origin)"
-            self.database.execute(query, (post_id, origin))
+            self.database.execute("DELETE FROM posts WHERE post_id = ?", [post_id])
 
     def correct(self, correction: Correction) -> int | None:
         """Its number, unless the archive already had it."""

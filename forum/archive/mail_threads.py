@@ -7,10 +7,13 @@ from msgspec.structs import astuple, replace
 
 from threadseek.forum.archive.changes import Changes
 from threadseek.forum.archive.tombstones import Tombstones, author_key
+from threadseek.forum.importers.source import POST_FILE
 from threadseek.forum.post import Post
 
 SUBJECT_SECONDS = 7 * 86_400  # how long after a mail a reply may join it by subject alone
 CLOCK_SECONDS = 3_600  # senders' clocks differ, so a reply may seem to come first
+RESTORED = """INSERT OR IGNORE INTO mail (post_id, thread_id)
+    SELECT post_id, thread_id FROM posts JOIN threads ON thread = number"""
 
 
 class Mail(Post, gc=False):
@@ -42,6 +45,7 @@ class _Threader:
     def __init__(self, changes: Changes, forgotten: Tombstones) -> None:
         self._changes, self._forgotten = changes, forgotten
         self._execute = changes.database.execute
+        self._has_restored_posts = changes.value("SELECT count(*) FROM origins WHERE platform = ?", POST_FILE)
 
     def thread_of(self, post_id: str) -> str:
         return str(self._execute("SELECT thread_id FROM mail WHERE post_id = ?", [post_id]).fetchone()[0])
@@ -57,6 +61,8 @@ class _Threader:
         # A conversation is kept like an ancestor that never arrives.
         links = (*mail.references, *([f"{mail.site or ''} {mail.conversation}"] if mail.conversation else []))
         marks = ",".join("?" * (len(links) + 1))
+        if self._has_restored_posts:  # an export has the mails' threads, but not this table
+            self._execute(f"{RESTORED} WHERE post_id IN ({marks})", [post_id, *links])
         query = f"SELECT thread_id, is_reply IS NOT NULL FROM mail WHERE post_id IN ({marks})"
         relatives = self._execute(query, [post_id, *links]).fetchall()
         threads = {thread_id for thread_id, _ in relatives}

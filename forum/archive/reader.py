@@ -14,7 +14,9 @@ from threadseek.forum.archive.corrections import (
     with_chosen_answer,
     with_corrections,
 )
+from threadseek.forum.archive.openings import with_stand_in
 from threadseek.forum.archive.schema import ARCHIVE_FILE, damaged, decode_post, explained, open_for_reading
+from threadseek.forum.archive.tombstones import salted_key
 from threadseek.forum.post import Post
 from threadseek.forum.thread import Thread
 
@@ -152,13 +154,19 @@ class Archive:
             self.posts(), corrections, {id_ for id_ in named if any(self._rows(query, [id_]))}
         )
 
-    def threads(self, ids: Iterable[str] | None = None) -> Iterator[Thread]:
-        """All threads in storage order, or those of `ids` that exist."""
+    def threads(self, ids: Iterable[str] | None = None, stand_ins: bool = False) -> Iterator[Thread]:
+        """All threads in storage order, or those of `ids` that exist.
+
+        With `stand_ins`, one whose opening post is gone has an empty root in its place.
+        """
+        salt, lost = self.archive_id.encode(), "SELECT 1 FROM lost_openings WHERE thread = ?"
         hidden, choices = self.hidden(), defaultdict(list)
         for each in self.corrections():
             if each.kind == "answer":
                 choices[each.thread_id].append(each.post_id)
         for thread in self._imported_threads(ids):
+            if stand_ins and any(self._rows(lost, [salted_key(salt, "thread", thread.thread_id)])):
+                thread = with_stand_in(thread)
             if thread.thread_id not in hidden:
                 yield (
                     with_chosen_answer(thread, choices[thread.thread_id])

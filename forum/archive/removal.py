@@ -1,8 +1,9 @@
 """Forget posts, threads or an author for good, and clear the files of their words."""
 
 import shutil
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -10,18 +11,22 @@ from msgspec.structs import replace
 from threadseek.forum.archive.changes import Changes, changing
 from threadseek.forum.archive.corrections import erase_corrections
 from threadseek.forum.archive.lock import writer_lock
+from threadseek.forum.archive.openings import forget_headings
+from threadseek.forum.archive.quotations import (
+    blank_stored_quotations,
+    distinctive_lines,
+    quotations_elsewhere,
+)
 from threadseek.forum.archive.reader import Archive
-from threadseek.forum.archive.schema import ArchiveError, decode_post
+from threadseek.forum.archive.schema import ArchiveError, decode_post, open_for_writing
 from threadseek.forum.archive.summary import counted
-from threadseek.forum.archive.tombstones import QUOTE_MARKS, Tombstones, author_key, is_marked_quotation
+from threadseek.forum.archive.tombstones import QUOTE_MARKS, Tombstones, author_key
 from threadseek.forum.errors import NotFoundError, ThreadseekError
 from threadseek.forum.importers.mail.senders import SENDER_ID, sender_id
 from threadseek.forum.post import Post
 from threadseek.forum.settings import Settings
 from threadseek.forum.text.line_kinds import ATTRIBUTION, QUOTE
 from threadseek.forum.thread import Thread
-
-DISTINCTIVE_CHARACTERS = 30  # a shorter line does not show whom a post in another thread quotes
 
 NOT_THERE = "Nothing was removed. If the source has already deleted it, add --absent."
 
@@ -46,8 +51,12 @@ def remove(
     authors: Sequence[str] = (),
     site: str | None = None,
     absent: bool = False,
+    scrubbing: bool = True,
 ) -> RemovalSummary:
-    """All or nothing. The index still holds the words until it is rebuilt, which `erased_at` asks for."""
+    """All or nothing. The index still holds the words until it is rebuilt, which `erased_at` asks for.
+
+    Without `scrubbing`, the other files hold them too, until `finish_removal`.
+    """
     Archive.open(settings.data_folder).close()  # there must be one
     summary = RemovalSummary()
     with writer_lock(settings), changing(settings.data_folder) as changes:
@@ -62,13 +71,18 @@ def remove(
         _erase(changes, forgotten, doomed, settings.language)
         erase_corrections(changes.database, forgotten.has)
         _, summary.blanked, summary.removed = changes.commit(erasing=absent or bool(doomed))
-        summary.deleted_folders = scrub(changes, settings)
+        summary.deleted_folders = scrub(changes.database, settings) if scrubbing else []
     return summary
 
 
-def scrub(changes: Changes, settings: Settings) -> list[str]:
+def finish_removal(settings: Settings) -> list[str]:
+    with writer_lock(settings), open_for_writing(settings.data_folder) as database:
+        return scrub(database, settings)
+
+
+def scrub(database: sqlite3.Connection, settings: Settings) -> list[str]:
     """Clear the files of what committed removals took out, also if one was interrupted before this step."""
-    if not changes.value("SELECT erased_at > scrubbed_at FROM archive"):
+    if not database.execute("SELECT erased_at > scrubbed_at FROM archive").fetchone()[0]:
         return []
     learned = {
         settings.models_folder: "the models trained on this forum (run `threadseek train` again)",
@@ -78,17 +92,26 @@ def scrub(changes: Changes, settings: Settings) -> list[str]:
     present = [folder for folder in learned if folder.exists()]
     for folder in present:
         shutil.rmtree(folder)
-    changes.database.execute(
-        "PRAGMA cache_size = 1000"
-    )  # VACUUM's copy would take a multiple of the writer's
-    changes.database.execute("VACUUM")  # secure_delete misses the copies left when rows move between pages
-    if changes.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+    if not _rewrite(database):
         raise ArchiveError(
-            "The posts are removed, but a running export still reads the archive's old pages. "
+            "A running export still reads the archive's old pages, with the removed words. "
             "Repeat this command when it has ended, to clear the files."
         )
-    changes.database.execute("UPDATE archive SET scrubbed_at = erased_at")
+    database.execute("UPDATE archive SET scrubbed_at = erased_at")
     return [learned[folder] for folder in present]
+
+
+def compact(settings: Settings) -> None:
+    """Clear the archive's file of the text that imports have deleted or replaced."""
+    with writer_lock(settings), open_for_writing(settings.data_folder) as database:
+        _rewrite(database)
+
+
+def _rewrite(database: sqlite3.Connection) -> bool:
+    """False if a reader still holds the old pages, which then go when it ends."""
+    database.execute("PRAGMA cache_size = 1000")  # VACUUM's copy would take a multiple of the writer's
+    database.execute("VACUUM")  # secure_delete misses the copies left when rows move between pages
+    return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
 
 def _with_site(site: str | None, id_: str) -> str:
@@ -171,10 +194,13 @@ def _erase(changes: Changes, forgotten: Tombstones, doomed: dict[str, set[str]],
         return
     from threadseek.forum.batch import batches
 
-    writers: dict[str, str] = {}  # distinctive lines, each with the removed post that it is from
+    gone: dict[str, Post] = {}
+    writers: dict[str, Post] = {}  # distinctive lines, each with the removed post that it is from
     for batch in batches((Thread.from_posts(changes.thread_posts(id_)) for id_ in doomed), language):
         layout = batch.layout
         leaving = {index for index, post in enumerate(batch.posts) if post.post_id in doomed[post.thread_id]}
+        for thread in batch.threads:
+            forget_headings(forgotten, thread.posts, doomed[thread.thread_id])
         for index, post in enumerate(batch.posts):
             span = slice(layout.post_lines[index], layout.post_lines[index + 1])
             lines = list(
@@ -188,21 +214,15 @@ def _erase(changes: Changes, forgotten: Tombstones, doomed: dict[str, set[str]],
             if index in leaving:
                 own = [line for line, kind, _ in lines if kind not in (QUOTE, ATTRIBUTION)]
                 forgotten.add_post(post, own)
-                bare = (line.strip() for line in own if not is_marked_quotation(line))
-                writers |= {line: post.post_id for line in bare if len(line) >= DISTINCTIVE_CHARACTERS}
+                writers |= distinctive_lines(own, post)
+                gone[post.post_id] = post
             else:
                 forgotten.add_quoted_lines(post, _quoting_lines(lines, leaving))
-    removed = {post_id for post_ids in doomed.values() for post_id in post_ids}
-    changes.delete(removed)
-    elsewhere = _threads_quoting(changes, forgotten, doomed.keys(), removed, writers)
-    blank_stored_quotations(changes, forgotten, [*doomed, *elsewhere])
-
-
-def blank_stored_quotations(changes: Changes, forgotten: Tombstones, thread_ids: Iterable[str]) -> None:
-    for thread_id in thread_ids:
-        for post in changes.thread_posts(thread_id):
-            if (blanked := forgotten.blank_quotations(post)) is not post:
-                changes.replace(blanked)
+    changes.delete(gone)
+    elsewhere = quotations_elsewhere(changes, gone, writers)
+    for quotation in elsewhere:
+        forgotten.add_quoter(quotation.post_id, quotation.quoted_id)
+    blank_stored_quotations(changes, forgotten, {*doomed, *(each.thread_id for each in elsewhere)})
 
 
 def _quoting_lines(lines: list[tuple[str, int, int]], leaving: set[int]) -> list[str]:
@@ -216,33 +236,3 @@ def _quoting_lines(lines: list[tuple[str, int, int]], leaving: set[int]) -> list
             found += [*attribution, line]
         attribution = [*attribution[-10:], line] if kind == ATTRIBUTION else []
     return found
-
-
-def _threads_quoting(
-    changes: Changes,
-    forgotten: Tombstones,
-    own_threads: Iterable[str],
-    removed: set[str],
-    writers: dict[str, str],
-) -> set[str]:
-    """Other threads with a post that cites a removed one, or quotes a line that no one else has written."""
-    skipped = set(own_threads)
-    threads: set[str] = set()
-    quoters: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    shared: set[str] = set()
-    for post in changes.all_posts():
-        if post.thread_id in skipped:
-            continue
-        if not removed.isdisjoint(post.cites):
-            threads.add(post.thread_id)
-        for line in post.body.split("\n"):
-            if (bare := line.lstrip(QUOTE_MARKS).rstrip()) in writers:
-                if is_marked_quotation(line):
-                    quoters[bare].append((post.post_id, post.thread_id))
-                else:
-                    shared.add(bare)
-    quotations = {(*quoter, writers[line]) for line in quoters.keys() - shared for quoter in quoters[line]}
-    for post_id, thread_id, removed_id in quotations:
-        forgotten.add_quoter(post_id, removed_id)
-        threads.add(thread_id)
-    return threads

@@ -13,6 +13,7 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
+from threadseek.forum.archive.blanked_marks import blanked_formatting, own_addresses
 from threadseek.forum.post import Post
 
 BLANKED = "> […]"
@@ -26,6 +27,8 @@ INTRODUCTION = re.compile(r"\b(wrote|writes|said|schrieb|écrit|escribió)\b.{0,
 DATED_OPENING = re.compile(r"[> \t]*(On|Am|Le|El) .{0,60}\d:\d\d")
 WRAPPED_LINES = 3
 SLUG = re.compile(r"(?<=[^/]/)[\w%-]+(?=(\.\d+)?/)")
+
+Phrase = tuple[str, ...]
 
 
 @dataclass(slots=True)
@@ -44,10 +47,14 @@ class Tombstones:
         self._salt = database.execute("SELECT id FROM archive").fetchone()[0].encode()
         self._keys = {key for (key,) in database.execute("SELECT key FROM forgotten")}
         self._scopes = {scope for (scope,) in database.execute("SELECT DISTINCT scope FROM fingerprints")}
+        awaited = (
+            "SELECT post FROM lost_openings UNION SELECT until FROM fingerprints WHERE until IS NOT NULL"
+        )
+        self._awaited = {key for (key,) in database.execute(awaited)}
         self._fingerprints = lru_cache(maxsize=256)(self._load)
 
     def __bool__(self) -> bool:
-        return bool(self._keys)
+        return bool(self._keys or self._awaited)
 
     def add(self, kind: str, name: str) -> None:
         """`kind` is "post", "thread" or "author"."""
@@ -59,18 +66,40 @@ class Tombstones:
         return self._key(kind, name) in self._keys
 
     def covers(self, post: Post) -> bool:
-        return (
+        return bool(self._keys) and (
             self.has("post", post.post_id)
             or self.has("thread", post.thread_id)
             or bool(post.author and self.has("author", author_key(post)))
         )
 
-    def add_post(self, post: Post, own_lines: Sequence[str]) -> None:
+    def add_post(self, post: Post, lines: Sequence[str]) -> None:
         """Also remember its phrases, for its thread and for posts that cite it."""
         self.add("post", post.post_id)
-        hashes = self._phrase_hashes(own_lines)
-        if title := _words(REPLY_PREFIX.sub("", post.title or "")):
-            hashes |= {self._hash("title", *title)}
+        addresses = (("address", address) for address in own_addresses(post.formatting))
+        self._store_for(post, {self._hash(*phrase) for phrase in (*phrases_in(lines), *addresses)})
+
+    def add_title(self, post: Post) -> None:
+        self._store_for(post, {self._hash("title", *title_words(post.title or ""))})
+
+    def lose_opening(self, post: Post) -> None:
+        keys = (self._key("thread", post.thread_id), self._key("post", post.post_id))
+        self._database.execute("INSERT OR IGNORE INTO lost_openings VALUES (?, ?)", keys)
+        self._awaited.add(keys[1])
+
+    def add_quoter_until_return(self, post_id: str, phrases: Iterable[Phrase], deleted_id: str) -> None:
+        """A post quotes these phrases of one that the source has deleted, and may yet restore."""
+        until = self._key("post", deleted_id)
+        self._store(self._key("post", post_id), {self._hash(*phrase) for phrase in phrases}, until)
+        self._awaited.add(until)
+
+    def note_returns(self, post_ids: Iterable[str]) -> None:
+        """These posts are in the source, perhaps again."""
+        for key in self._awaited.intersection(self._key("post", id_) for id_ in post_ids if self._awaited):
+            self._database.execute("DELETE FROM lost_openings WHERE post = ?", [key])
+            self._database.execute("DELETE FROM fingerprints WHERE until = ?", [key])
+            self._fingerprints.cache_clear()
+
+    def _store_for(self, post: Post, hashes: set[int]) -> None:
         self._store(self._key("post", post.post_id), hashes)
         if not self.has("thread", post.thread_id):
             self._store(self._key("thread", post.thread_id), hashes)
@@ -98,11 +127,15 @@ class Tombstones:
         hashes = known[0] if len(known) == 1 else _AnyOf(known)
 
         def is_title(text: str) -> bool:
-            return self._hash("title", *_words(REPLY_PREFIX.sub("", text))) in hashes
+            return self._hash("title", *title_words(text)) in hashes
 
+        body = self._blank_body(post.body, hashes)
         blanked = replace(
             post,
-            body=self._blank_body(post.body, hashes),
+            body=body,
+            formatting=blanked_formatting(
+                post, body, lambda address: self._hash("address", address) in hashes
+            ),
             title=None if post.title and is_title(post.title) else post.title,
             url=post.url and SLUG.sub(lambda slug: "-" if is_title(slug[0]) else slug[0], post.url),
         )
@@ -131,31 +164,53 @@ class Tombstones:
             kept.append(BLANKED if index in doomed else line)
         return "\n".join(kept)
 
-    def _phrase_hashes(self, lines: Sequence[str]) -> set[int]:
-        words = [_words(line) for line in lines]
-        phrases = _phrases([word for line in words for word in line])
-        return {self._hash(*phrase) for phrase in (*phrases, *words) if 0 < len(phrase) <= PHRASE_WORDS}
-
-    def _digest(self, parts: Sequence[str], size: int) -> int:
-        digest = blake2b("\n".join(parts).encode(), digest_size=size, salt=self._salt).digest()
-        return int.from_bytes(digest, "little", signed=True)
-
     def _key(self, kind: str, name: str) -> int:
-        return self._digest((kind, name), 8)
+        return salted_key(self._salt, kind, name)
 
     def _hash(self, *parts: str) -> int:
-        return self._digest(parts, 4)
+        return _digest(self._salt, parts, 4)
 
-    def _store(self, scope: int, hashes: set[int] | frozenset[int]) -> None:
+    def _store(self, scope: int, hashes: set[int] | frozenset[int], until: int | None = None) -> None:
         if hashes:  # sorted, so that they do not tell the order of the phrases
             packed = struct.pack(f"<{len(hashes)}i", *sorted(hashes))
-            self._database.execute("INSERT INTO fingerprints (scope, hashes) VALUES (?, ?)", (scope, packed))
+            self._database.execute("INSERT INTO fingerprints VALUES (?, ?, ?)", (scope, packed, until))
             self._scopes.add(scope)
             self._fingerprints.cache_clear()
 
     def _load(self, scope: int) -> frozenset[int]:
         rows = self._database.execute("SELECT hashes FROM fingerprints WHERE scope = ?", [scope])
         return frozenset(number for (packed,) in rows for (number,) in struct.iter_unpack("<i", packed))
+
+
+def salted_key(salt: bytes, kind: str, name: str) -> int:
+    return _digest(salt, (kind, name), 8)
+
+
+def _digest(salt: bytes, parts: Sequence[str], size: int) -> int:
+    digest = blake2b("\n".join(parts).encode(), digest_size=size, salt=salt).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def title_words(title: str) -> Phrase:
+    return tuple(_words(REPLY_PREFIX.sub("", title)))
+
+
+def phrases_in(lines: Sequence[str]) -> set[Phrase]:
+    """Each run of three words, and each shorter line."""
+    words = [tuple(_words(line)) for line in lines]
+    phrases = _phrases([word for line in words for word in line])
+    return {phrase for phrase in (*phrases, *words) if 0 < len(phrase) <= PHRASE_WORDS}
+
+
+def quoted_phrases(body: str) -> set[Phrase]:
+    lines = body.split("\n")
+    return {phrase for run in _quoted_runs(lines) for phrase in phrases_in([lines[index] for index in run])}
+
+
+def own_lines(body: str) -> list[str]:
+    lines = body.split("\n")
+    quoted = {index for run in _quoted_runs(lines) for index in run}
+    return [line for index, line in enumerate(lines) if index not in quoted]
 
 
 def author_key(post: Post) -> str:

@@ -13,7 +13,7 @@ from threadseek.forum.errors import InputError
 from threadseek.forum.formatting import Formatting, fits
 from threadseek.forum.importers.io.dates import ISO_DATE, AmbiguousDateError, order_shown_by, parse_date
 from threadseek.forum.importers.io.rows import Row, read_rows
-from threadseek.forum.importers.source import Candidate, Source
+from threadseek.forum.importers.source import POST_FILE, Candidate, Source
 from threadseek.forum.limits import MAX_POST_CHARACTERS, MAX_QUOTE_NESTING
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings, Settings
@@ -66,7 +66,7 @@ def recognises(candidate: Candidate) -> bool:
 
 def read(location: str, settings: Settings, format: str | None = None) -> Source:
     posts = read_posts(Path(location), settings.importing)
-    return Source(location, "posts", whole_site=False, posts=posts, from_platform=False)
+    return Source(location, POST_FILE, whole_site=False, posts=posts, from_platform=False)
 
 
 def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Iterator[Post]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from threadseek.forum.importers.io.files import read_start
 from threadseek.forum.post import Post
 
+POST_FILE = "posts"  # the platform of rows in our own format
 JSON_KEY = re.compile(rb'"([\w -]{1,30})"\s*:')
 
 
@@ -57,6 +58,8 @@ class Source:
     # What the source positively shows as deleted or hidden. What it merely lacks is never listed here.
     withdrawn: list[str] = field(default_factory=list)  # post ids
     withdrawn_threads: list[str] = field(default_factory=list)  # thread ids: all of their stored posts go
+    # Files that the whole site may have and this copy lacks, by the `kind` of the posts that they hold.
+    absent_files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # for the summary, such as why nothing was stored
     from_platform: bool = True  # a forum's software wrote it; False for rows that the user put together
     needs_threading: bool = False  # its posts are mails, which name their ancestors but no thread

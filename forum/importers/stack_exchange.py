@@ -44,6 +44,8 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
         f"https://{host}" if SITE_HOST.fullmatch(host) else ""
     )
     source = Source(location, "stackexchange", whole_site=True)
+    if not named_file(folder, "comments.xml"):
+        source.absent_files["comment"] = "Comments.xml"
     source.posts = _Dump(posts_file, base_url, source).posts()
     return source
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from threadseek.forum.archive.tombstones import BLANKED
 from threadseek.forum.arrays.jit import Bools, Ints, offsets
 from threadseek.forum.batch import ANONYMOUS, Batch
 from threadseek.forum.text.line_kinds import LAST_OWN_KIND
@@ -188,6 +189,6 @@ def _rounded(probabilities: np.typing.NDArray[np.float32]) -> list[float]:
 
 def _opening(post: PostDocument) -> str:
     lines = zip(post.body.split("\n"), post.line_kinds, strict=True)
-    own = next((line for line, kind in lines if int(kind) <= LAST_OWN_KIND and line.strip()), "(untitled)")
-    own = own.strip()
+    said = (line.strip() for line, kind in lines if int(kind) <= LAST_OWN_KIND and line != BLANKED)
+    own = next(filter(None, said), "(untitled)")
     return own if len(own) <= UNTITLED_CHARACTERS else own[:UNTITLED_CHARACTERS].rsplit(" ", 1)[0] + "…"

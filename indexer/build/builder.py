@@ -55,6 +55,8 @@ def rebuild(
     manifest = Manifest(
         archive_id=archive.archive_id,
         revision=archive.revision,
+        mark=archive.mark(archive.revision),
+        private=archive.private,
         generation=f"{archive.revision}x{secrets.token_hex(4)}",
         built_at_revision=archive.revision,
         threads=len(sizes),
@@ -107,6 +109,7 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
         manifest = msgspec.structs.replace(
             index.manifest,
             revision=archive.revision,
+            mark=archive.mark(archive.revision),
             threads=threads,
             posts=posts,
             updated_posts=updated_posts,

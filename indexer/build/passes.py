@@ -10,6 +10,7 @@ from threadseek.forum.batch import Batch, analyse
 from threadseek.indexer.build.assembly import make_documents, make_records
 from threadseek.indexer.build.links import BatchLinks, LinkTable, collect_links
 from threadseek.indexer.build.signatures import mark_signatures
+from threadseek.indexer.build.stand_ins import close_removed_questions, label_stand_ins
 from threadseek.indexer.build.survey import BatchSurvey, count_spellings, survey_batch
 from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch
 from threadseek.indexer.schema.documents import encode_documents
@@ -51,11 +52,13 @@ class Job:
         trees = reconstruct(batch, reply_model, self.trees)
         verdicts = rank_answers(batch, trees, authors, answer_model)
         overrule(batch, verdicts)
+        close_removed_questions(batch, verdicts)
         mark_signatures(batch, statistics.endings, statistics.threads)
         with closing(LinkTable(self.generation_folder)) as table:
             incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)
         records = make_records(batch, trees, verdicts, authors, incoming, outgoing)
         documents = make_documents(batch, trees, verdicts, outgoing)
+        label_stand_ins(documents)
         forums = [document.forum or "" for document in documents]
         return IndexedBatch(
             records, *weigh(records, statistics, self.smoothing), encode_documents(documents), forums
@@ -63,7 +66,7 @@ class Job:
 
     def _read(self, thread_ids: list[str]) -> Batch:
         with Archive.open(self.data_folder) as archive:
-            return analyse(list(archive.threads(thread_ids)), self.language)
+            return analyse(list(archive.threads(thread_ids, stand_ins=True)), self.language)
 
 
 @lru_cache(maxsize=1)

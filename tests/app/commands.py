@@ -18,5 +18,15 @@ def invoke(data, *arguments, fails=False):
     return result.stderr if fails else result.stdout
 
 
+def status_of(data):
+    """What `status` prints, whose exit code must say whether there is a problem."""
+    result = CliRunner().invoke(
+        cli, ["status", "--json"], env={"THREADSEEK_DATA": str(data)}, catch_exceptions=False
+    )
+    status = json.loads(result.stdout)
+    assert result.exit_code == bool(status["problem"])
+    return status
+
+
 def invoke_json(data, *arguments):
     return json.loads(invoke(data, *arguments, "--json"))

@@ -13,7 +13,7 @@ from itertools import count
 
 import pytest
 
-from tests.app.commands import invoke, invoke_json
+from tests.app.commands import invoke, invoke_json, status_of
 from tests.evaluation.search.linked_forum import linked_forum
 from tests.search.forums import filler, imported, thread, threads_of, write
 from threadseek.forum.errors import IndexUnusableError
@@ -93,7 +93,7 @@ def check_and_repeat(data, case):
     assert visible(data) in (before, after)
     invoke(data, *arguments)
     assert (visible(data), invoke(data, "export")) == (after, exported)
-    assert invoke_json(data, "status")["in_sync"]
+    assert status_of(data)["in_sync"]
     assert len(list((data / "index").glob("*/"))) == 1
 
 
@@ -179,7 +179,7 @@ def test_a_damaged_index_is_noticed_and_reindex_restores_it(tmp_path, pattern, h
         file.write_bytes(content[:-9] if harm == "cut" else bytes([content[0] ^ 1]) + content[1:])
     with pytest.raises(IndexUnusableError, match="reindex"):
         visible(data)
-    assert "reindex" in invoke_json(data, "status")["problem"]
+    assert "reindex" in status_of(data)["problem"]
     invoke(data, "reindex")
     assert visible(data) == before
 
@@ -189,9 +189,9 @@ def test_a_damaged_table_of_links_is_noticed_and_the_next_import_restores_it(tmp
     imported(settings, BEFORE)
     (file,) = settings.data_folder.glob("index/*/links.sqlite")
     file.write_bytes(file.read_bytes()[:5000])
-    assert "links" in invoke_json(settings.data, "status")["problem"]
+    assert "links" in status_of(settings.data)["problem"]
     assert imported(settings, AFTER).search("third").total == 1
-    assert invoke_json(settings.data, "status")["in_sync"]
+    assert status_of(settings.data)["in_sync"]
 
 
 def test_status_says_when_the_index_is_behind_the_archive(tmp_path):
@@ -200,7 +200,7 @@ def test_status_says_when_the_index_is_behind_the_archive(tmp_path):
     settings = Settings(data=str(tmp_path / "data"))
     imported(settings, BEFORE)
     ingest(settings, [str(write(tmp_path / "new.jsonl", AFTER))])
-    assert not invoke_json(settings.data, "status")["in_sync"]
+    assert not status_of(settings.data)["in_sync"]
 
 
 def test_many_segments_and_workers_give_the_same_results(tmp_path, monkeypatch):

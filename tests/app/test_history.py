@@ -8,11 +8,17 @@ from tests.search.forums import filler, imported, threads_of
 from threadseek.forum.archive import removal
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.post import Post
+from threadseek.forum.thread import STAND_IN_ID
 from threadseek.pipeline import refresh_index
 from threadseek.search.searcher import Searcher
 
 WORDS = [f"marker{number}" for number in range(12)]
 BACKGROUND = filler(80)  # so that most steps are updates rather than rebuilds
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_large_forum(monkeypatch):
+    monkeypatch.setattr("threadseek.pipeline.QUICK_REBUILD_POSTS", 0)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -56,6 +62,7 @@ def test_the_archive_and_the_index_agree_with_the_model(engine_settings, seed):
             assert (set(threads_of(results)), results.total) == (expected, len(expected))
             for name in expected:
                 shown = {post.post_id: post.body for post in searcher.thread(name).posts}
+                shown.pop(STAND_IN_ID, None)
                 assert shown == {key: post.body for key, post in model.items() if post.thread_id == name}
     assert len(generations) < 6
 

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadseek.forum.arrays.jit import Bools, Ints, offsets
+from threadseek.forum.text.terms import stable_hash
+from threadseek.forum.thread import STAND_IN_ID
 from threadseek.indexer.engine import IndexedBatch
 from threadseek.indexer.engines.cluster.layout import GAP, NAME_LENGTH, PRIOR, inlet, term_names, tie_of
 from threadseek.indexer.engines.cluster.record_cache import encode_records
@@ -30,7 +32,7 @@ def delete_action(index: str, document_id: str) -> bytes:
 def post_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[bytes]:
     threads, posts = batch.records.threads, batch.records.posts
     weights = _features(batch.post_weights, len(posts))
-    ties = map(tie_of, posts["key"].tolist())
+    ties, stand_in = map(tie_of, posts["key"].tolist()), tie_of(stable_hash(STAND_IN_ID))
     for key, count in zip(threads["key"].tolist(), threads["posts"].tolist(), strict=True):
         for number in range(count):
             features = msgspec.Raw(b"{%b}" % next(weights)[:-1])
@@ -41,7 +43,8 @@ def post_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[byte
                 "edition": edition,
                 "weights": features,
             }
-            yield index_action(index, f"{key}.{edition}.{number}", post)
+            if post["tie"] != stand_in:  # it has no words, and the manifest does not count it
+                yield index_action(index, f"{key}.{edition}.{number}", post)
 
 
 def thread_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[bytes]:

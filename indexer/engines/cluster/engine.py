@@ -15,15 +15,20 @@ from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.forum.settings import Settings
 from threadseek.indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
+from threadseek.indexer.engines.cluster.encoding import index_action
 from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
 from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State
 from threadseek.indexer.engines.cluster.writer import Writer, check_counts, chunk_id
 from threadseek.indexer.schema.pack import unpack
 from threadseek.indexer.schema.statistics import Statistics
 
+IMPORTS_ID = "imports"
+
 
 class ClusterEngine:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, archive_id: str = "") -> None:
+        """With an `archive_id`, it is that archive's index rather than the data folder's."""
+        self._named = archive_id
         self.name = "elasticsearch"  # until the server has said otherwise
         self.folder = settings.data_folder / "cluster"
         self.connection = Connection(settings.elasticsearch)
@@ -62,6 +67,28 @@ class ClusterEngine:
     def worth_rewriting(self) -> list[str]:
         """The server merges its own segments."""
         return []
+
+    def keep_import_record(self, record: bytes) -> None:
+        manifest = self._published().manifest
+        home = self._names(manifest.archive_id).index(manifest.generation, POSTS)
+        self.connection.bulk([index_action(home, IMPORTS_ID, {"content": record})])
+
+    def import_record(self) -> bytes:
+        return self._content(self._names(self._archive_id()).alias, IMPORTS_ID)
+
+    def archives(self) -> list[str]:
+        """The ids of those that have an index under the prefix."""
+        prefix = self._settings.elasticsearch.index_prefix
+        return sorted(
+            archive_id
+            for index, details in self.connection.request("GET", f"/{prefix}-*-{POSTS}/_alias").items()
+            for archive_id in [index.removeprefix(f"{prefix}-").partition("-")[0]]
+            if f"{prefix}-{archive_id}" in details["aliases"]
+        )
+
+    def drop(self) -> None:
+        """Delete all of the archive's indices."""
+        Writer(self._names(self._archive_id()), self._settings.elasticsearch).drop()
 
     def _writer(self, manifest: Manifest) -> Writer:
         return Writer(self._names(manifest.archive_id), self._settings.elasticsearch)
@@ -115,6 +142,8 @@ class ClusterEngine:
         return state
 
     def _archive_id(self) -> str:
+        if self._named:
+            return self._named
         if Archive.exists(self._settings.data_folder):
             with Archive.open(self._settings.data_folder) as archive:
                 return archive.archive_id
@@ -124,13 +153,7 @@ class ClusterEngine:
         return archive_id
 
     def _only_archive(self) -> str:
-        prefix = self._settings.elasticsearch.index_prefix
-        found = sorted(
-            archive_id
-            for index, details in self.connection.request("GET", f"/{prefix}-*-{POSTS}/_alias").items()
-            for archive_id in [index.removeprefix(f"{prefix}-").partition("-")[0]]
-            if f"{prefix}-{archive_id}" in details["aliases"]
-        )
+        prefix, found = self._settings.elasticsearch.index_prefix, self.archives()
         if not found:
             raise IndexUnusableError(
                 f"There is no index with the prefix {prefix} in the {self.connection.place}."

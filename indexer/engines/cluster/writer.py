@@ -117,6 +117,11 @@ class Writer:
         if state.replaced:
             self._write_state(msgspec.structs.replace(state, replaced=[]))
 
+    def drop(self) -> None:
+        for index in self._indices():
+            with suppress(AbsentError):
+                self._connection.request("DELETE", f"/{index}")
+
     def _index(self, state: State, kind: str) -> str:
         return self._names.index(state.manifest.generation, kind)
 

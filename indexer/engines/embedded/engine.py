@@ -1,6 +1,8 @@
 """Publishes states of the embedded index. One small file lists the current files, and is replaced at once."""
 
 import secrets
+import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +22,7 @@ from threadseek.indexer.schema.records import ABSENT
 from threadseek.indexer.schema.statistics import Statistics
 
 MOST_UPDATE_SEGMENTS = 6
+RECHECK_SECONDS = 0.02  # a mapped file that is cut or overwritten in place would crash its reader
 
 
 class Listing(msgspec.Struct):
@@ -28,6 +31,10 @@ class Listing(msgspec.Struct):
     segments: list[Seal]
     built_segments: int  # how many of them the rebuild wrote
     deaths: Seal | None = None  # for each segment, the keys of its threads that were replaced since
+    checksum: int = 0
+
+    def own_checksum(self) -> int:
+        return zlib.crc32(msgspec.json.encode(msgspec.structs.replace(self, checksum=0)))
 
     def seals(self) -> list[Seal]:
         return [self.statistics, *self.segments, *([self.deaths] if self.deaths else [])]
@@ -40,6 +47,7 @@ class EmbeddedEngine:
         self.folder = folder
         self._listing_file = folder / "current.json"
         self._opened: tuple[tuple[int, int], Listing, EmbeddedIndex] | None = None
+        self._checked_at = 0.0
 
     def open(self) -> EmbeddedIndex:
         return self._current()[1]
@@ -83,7 +91,14 @@ class EmbeddedEngine:
         threads = index.everything()
         return threads.take(np.flatnonzero(threads.parts >= listing.built_segments)).ids()
 
+    def keep_import_record(self, record: bytes) -> None:
+        """Whoever can read this index has the data folder."""
+
+    def import_record(self) -> bytes:
+        return b""
+
     def _publish(self, listing: Listing) -> None:
+        listing.checksum = listing.own_checksum()
         with replacing(self._listing_file) as file:
             file.write(msgspec.json.encode(listing))
         self._drop_unlisted(listing)
@@ -108,21 +123,30 @@ class EmbeddedEngine:
     def _current(self) -> tuple[Listing, EmbeddedIndex]:
         while True:
             version, opened = self._version(), self._opened
-            if opened and opened[0] == version:
-                return opened[1:]
             try:
+                if opened and opened[0] == version:
+                    self._recheck(opened[1])
+                    return opened[1:]
                 self._opened = (version, *self._load())
             except FileNotFoundError as error:
                 if self._version() == version:  # otherwise a writer published, and tidied up, meanwhile
                     raise IndexUnusableError(f"The index file {error.filename} is missing.") from error
 
+    def _recheck(self, listing: Listing) -> None:
+        if (now := time.monotonic()) > self._checked_at + RECHECK_SECONDS:
+            for seal in listing.seals():
+                seal.check(self.folder / listing.manifest.generation)
+            self._checked_at = now
+
     def _load(self) -> tuple[Listing, EmbeddedIndex]:
         try:
             listing = msgspec.json.decode(self._listing_file.read_bytes(), type=Listing)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise IndexUnusableError(f"{self._listing_file} is damaged, or from another version.") from error
         if listing.manifest.format != INDEX_FORMAT:
             raise IndexUnusableError(f"The index in {self.folder} is from another version of Threadseek.")
+        if listing.checksum != listing.own_checksum():
+            raise IndexUnusableError(f"{self._listing_file} is damaged, or from another version.")
         folder = self.folder / listing.manifest.generation
         deaths = listing.deaths.open(folder) if listing.deaths else {}
         segments = [

@@ -1,10 +1,11 @@
 """A segment: one file of whole threads that never changes. A later segment may replace some of them."""
 
-import zlib
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from zlib_ng import zlib_ng
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints
@@ -15,6 +16,7 @@ from threadseek.indexer.schema.pack import from_array, map_file, unpack
 from threadseek.indexer.schema.records import ABSENT
 
 READ_BYTES = 1 << 22
+CHECKSUM_BYTES = 1 << 18  # stays in the processor's cache
 
 
 class Seal(msgspec.Struct, frozen=True):
@@ -22,22 +24,23 @@ class Seal(msgspec.Struct, frozen=True):
 
     name: str
     size: int
-    modified_ns: int
     checksum: int
 
     @classmethod
     def of(cls, path: Path, checksum: int | None = None) -> "Seal":
-        status = path.stat()
-        return cls(
-            path.name, status.st_size, status.st_mtime_ns, _checksum(path) if checksum is None else checksum
-        )
+        return cls(path.name, path.stat().st_size, _checksum(path) if checksum is None else checksum)
 
     def check(self, folder: Path, thoroughly: bool = False) -> None:
-        """Reads the whole file only if asked to, or if it has been touched (or copied) since."""
+        """A process reads the whole file once, and again if asked to or if the file has been touched.
+
+        Compiled loops trust the offsets in it, and a failing disk changes no date.
+        """
         path = folder / self.name
         status = path.stat()
-        touched = thoroughly or status.st_mtime_ns != self.modified_ns
-        if status.st_size != self.size or (touched and _checksum(path) != self.checksum):
+        version = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+        if status.st_size != self.size or self.checksum != (
+            _checksum(path) if thoroughly else _known_checksum(path, version)
+        ):
             raise IndexUnusableError(f"The index file {path} is damaged.")
 
     def open(self, folder: Path) -> Arrays:
@@ -74,9 +77,14 @@ class Segment:
         return self._arrays["documents"][start:end].tobytes()
 
 
+@lru_cache(maxsize=256)
+def _known_checksum(path: Path, version: tuple[int, ...]) -> int:
+    return _checksum(path)
+
+
 def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(READ_BYTES):
-            checksum = zlib.crc32(block, checksum)
+    checksum, block = 0, memoryview(bytearray(CHECKSUM_BYTES))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(block):
+            checksum = zlib_ng.crc32(block[:size], checksum)  # several times as fast as zlib's
     return checksum

@@ -127,7 +127,7 @@ def test_a_whole_site_with_almost_nothing_in_common_is_refused(space, rows):
 
 def test_a_whole_site_of_another_platform_is_refused(space):
     with pytest.raises(InputError, match=r"phpbb.*posts.*--site"):
-        store(space.settings, [source(FORUM)])
+        store(space.settings, [source([row(7), row(8)])])
 
 
 def test_a_database_may_rename_authors_redate_and_drop_posts(tmp_path):
@@ -179,7 +179,7 @@ def test_random_histories_agree_with_a_dictionary(tmp_path, seed):
             with pytest.raises(InputError):
                 space.add([*arriving.values(), {}])
         else:
-            space.add(arriving.values(), complete=action == "complete")
+            space.add(arriving.values(), complete=action == "complete", allow_deletions=True)
             if action == "complete":
                 model = {id_: each for id_, each in model.items() if id_ in arriving}
             model |= {id_: each for id_, each in arriving.items() if id_ not in forgotten}
