@@ -23,6 +23,7 @@ INDEX_FORMAT = 2
 STATISTICS_FILE = "statistics.pack"
 TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, the highest first
 TIE_MASK = (1 << TIE_BITS) - 1
+NO_TERMS = np.zeros(0, np.int64)
 MAX_QUERY_WEIGHT = 256  # of all a query's weights together, so that a score fits 16 bits
 
 

@@ -1,29 +1,31 @@
 """One page of search results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.limits import MAX_RESULTS
-from threadseek.forum.text.terms import fold
+from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import Matches
 from threadseek.indexer.schema.conditions import Conditions
-from threadseek.indexer.smoothing import UNITS_A_NAT
 from threadseek.qa.verdicts import STATE_NAMES
 from threadseek.search.asking import SURE_MATCH, answer_of, match_strengths
-from threadseek.search.present.hits import Found, make_hits, missing_words
-from threadseek.search.query.filters import conditions_of
-from threadseek.search.query.syntax import Query, parse
+from threadseek.search.matching import Matching, Row, distinct_threads
+from threadseek.search.pins import pinned_threads
+from threadseek.search.present.explanations import explanation
+from threadseek.search.present.hits import Found, make_hits, missing_words, thread_answer
 from threadseek.search.query.terms import Words
 from threadseek.search.rank import features
-from threadseek.search.rank.post_lists import matching_posts, posts_by_date
-from threadseek.search.rank.ranker import CandidateFeatures, Ranking
+from threadseek.search.rank.baselines import BASELINES
+from threadseek.search.rank.ranker import Ranking
+from threadseek.search.reading import read_query, with_near_author
 from threadseek.search.results import Answer, Facets, Results
 from threadseek.search.snapshot import Snapshot
 
-VERBATIM_THREADS = 5
 CARD_AMONG = 3  # the answer card comes from one of the first few threads
+LAST_PAGE = f"Paging ends at {MAX_RESULTS:,} results. Add a word or a filter to reach the others."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,44 +36,43 @@ class Request:
     offset: int = 0
     ranker: str = "default"
     explain: bool = False
+    literal: bool = False  # search for slips as they were typed
+    always_looser: bool = False  # list looser results after a sort by date too
 
 
 def find(snapshot: Snapshot, text: str, request: Request) -> Results:
-    query = parse(text)
-    _keep_verbatim_dashes(snapshot, query)
-    words, conditions, matches = _match(snapshot, query)
-    if (
-        not matches.total
-        and query.pasted
-        and any(clause.quoted and not clause.name for clause in query.clauses)
-    ):
-        query.clauses = [
-            clause.as_words() if clause.quoted and not clause.name else clause for clause in query.clauses
-        ]
-        query.notes.append("No post has the quoted words exactly, so they were searched as plain words.")
-        words, conditions, matches = _match(snapshot, query)
+    reading = read_query(snapshot, text, request.posts, request.literal)
+    query, words, conditions = reading.query, reading.words, reading.conditions
     if not words.weights and not conditions and query.clauses:  # nothing but punctuation
-        return Results(total=0, hits=[], notes=query.notes)
-    end = request.offset + request.limit
-    listed = _list(snapshot, words, conditions, request, min(end + 1, MAX_RESULTS))
-    page = listed.found.take(slice(request.offset, end))
-    evidence = snapshot.ranker.gather(words, page)
-    found = _found(snapshot, words, conditions, request, evidence, listed.scores[request.offset : end])
-    hits = make_hits(list(found.values()), words, snapshot.language)
+        return Results(total=0, hits=[], query=reading.text, notes=query.notes)
+    if request.ranker in BASELINES:
+        words = replace(words, variants={}, leads=())
+    ranked = request.sort == "relevance" and bool(words.weights)
+    pins = [] if request.posts else pinned_threads(snapshot.index.manifest, query.words())
+    pinned = list(map(stable_hash, pins))
+    matching = Matching(snapshot, words, conditions, request.posts, request.ranker, pinned)
+    counts, end = matching.counts, request.offset + request.limit
+    rows = matching.rows(request.sort, min(end + 1, MAX_RESULTS), ranked or request.always_looser)
+    page = _with_evidence(snapshot, words, (_descending(rows) if ranked else rows)[request.offset : end])
+    found = _found(snapshot, words, conditions, request, ranked, page, pinned)
+    hits = make_hits(found, words, snapshot.language)
+    for hit, entry in zip(hits, [] if request.posts else found, strict=False):
+        hit.thread_answer = thread_answer(entry.thread)
+    near_author = None if counts.total else with_near_author(snapshot, query)
     return Results(
-        total=len(matching_posts(snapshot, words, conditions, True, MAX_RESULTS))
-        if request.posts
-        else matches.total,
-        total_is_exact=not request.posts or matches.total <= MAX_RESULTS,
+        total=counts.total,
+        total_is_exact=counts.is_exact,
         hits=hits,
-        more=len(listed.found) > end,
+        more=len(rows) > end,
         partial=any(hit.missing for hit in hits),
-        facets=facets_of(matches),
-        answer=_card(snapshot, words, evidence, found)
-        if request.sort == "relevance" and not request.offset
-        else None,
-        did_you_mean=snapshot.speller.did_you_mean(query, words),
-        notes=query.notes,
+        facets=facets_of(counts.matches),
+        answer=card(snapshot, words, conditions, matching.head) if ranked and not request.offset else None,
+        did_you_mean=near_author or reading.did_you_mean,
+        corrected=reading.corrected,
+        query=reading.text,
+        other_choices=_other_choices(matching),
+        dated_by=_dated_by(conditions, request.posts, ranked),
+        notes=query.notes + [LAST_PAGE] * (end == len(rows) == MAX_RESULTS and counts.total != end),
     )
 
 
@@ -83,55 +84,52 @@ def facets_of(matches: Matches) -> Facets:
     )
 
 
-def _match(snapshot: Snapshot, query: Query) -> tuple[Words, Conditions, Matches]:
-    words = snapshot.words(query.words())
-    conditions = conditions_of(query, words, snapshot.language)
-    return words, conditions, snapshot.index.count(words.held(), conditions)
+def _other_choices(matching: Matching) -> Facets:
+    conditions, chosen = matching.conditions, matching.counts.matches
+    forums = matching.count(replace(conditions, forums=())).matches.forums if conditions.forums else {}
+    any_year = replace(conditions, years=(), post_years=())
+    years = matching.count(any_year).matches.years if any_year != conditions else {}
+    return facets_of(
+        Matches(
+            0,
+            {forum: count for forum, count in forums.items() if forum not in chosen.forums},
+            {
+                year: count
+                for year, count in years.items()
+                if year not in conditions.years + conditions.post_years
+            },
+            {},
+        )
+    )
 
 
-def _keep_verbatim_dashes(snapshot: Snapshot, query: Query) -> None:
-    """In "cannot find -lm" the dash excludes nothing, which shows in that a post has the same words."""
-    for place, (before, clause) in enumerate(zip(query.clauses, query.clauses[1:], strict=False), 1):
-        if before.is_plain and clause.sign == "-" and not (clause.name or clause.quoted):
-            typed = f"{before.text} {clause.text}"
-            words = snapshot.words(typed)
-            if not words.sequence:
-                continue
-            holders = snapshot.index.top_threads(
-                words.weighted(), Conditions(required=(tuple(words.sequence),)), VERBATIM_THREADS
-            )
-            texts = (
-                text
-                for thread in snapshot.documents(holders)
-                if thread
-                for text in (thread.title, *(post.body for post in thread.posts))
-            )
-            if any(fold(typed) in fold(text) for text in texts):
-                query.clauses[place] = clause.as_words()
-                query.notes.append(
-                    f'Posts here have "{typed}" just so. To exclude the word, write -"{clause.value}".'
-                )
+def _dated_by(conditions: Conditions, posts: bool, ranked: bool) -> list[str]:
+    by_post = posts or conditions.first_day is not None or conditions.last_day is not None
+    by_thread = not posts and (bool(conditions.years) or not ranked)
+    return ["thread"] * by_thread + ["post"] * by_post
 
 
-def _list(snapshot: Snapshot, words: Words, conditions: Conditions, request: Request, depth: int) -> Ranking:
-    index, ranker = snapshot.index, snapshot.ranker
-    if request.sort != "relevance" or not words.weights:
-        newest = request.sort != "oldest"
-        if request.posts:
-            found = posts_by_date(snapshot, words, conditions, newest, depth)
-        else:
-            found = index.by_date(words.held(), conditions, newest, depth)
-        return Ranking(found, np.zeros(len(found)))
-    if request.ranker != "default":
-        if not conditions:
-            found = snapshot.baselines.rank(request.ranker, words, request.posts, depth)
-        else:
-            passing = index.top_threads(words.weighted(), conditions, MAX_RESULTS)
-            found = snapshot.baselines.rank_among(
-                passing, request.ranker, words, request.posts, depth, conditions
-            )
-        return Ranking(found, found.scores / UNITS_A_NAT)
-    return (ranker.posts if request.posts else ranker.threads)(words, conditions, depth)
+def _descending(rows: list[Row]) -> list[Row]:
+    """A row that stands below one with a lower score is lowered to follow it, and so are those after it."""
+    scores = np.array([row.score if row.evidence else np.nan for row in rows])
+    scores = np.nan_to_num(scores, nan=next((row.score for row in rows if row.evidence), 0.0))
+    scores[1:] -= np.cumsum(np.maximum(np.diff(scores), 0))
+    return [
+        row if row.score == score else row._replace(score=score)
+        for row, score in zip(rows, scores.tolist(), strict=True)
+    ]
+
+
+def _with_evidence(snapshot: Snapshot, words: Words, page: list[Row]) -> list[Row]:
+    """Rows that no ranker chose have no features yet. They all come from one list."""
+    bare = [row for row in page if row.evidence is None]
+    if not bare:
+        return page
+    evidence = snapshot.ranker.gather(
+        words, distinct_threads(bare[0].found.take(np.array([row.at for row in bare])))
+    )
+    places = {key: place for place, key in enumerate(evidence.threads.column("key").tolist())}
+    return [row if row.evidence else row._replace(evidence=evidence, place=places[row.key]) for row in page]
 
 
 def _found(
@@ -139,75 +137,53 @@ def _found(
     words: Words,
     conditions: Conditions,
     request: Request,
-    evidence: CandidateFeatures,
-    scores: Floats,
-) -> dict[int, Found]:
-    """By place on the page."""
-    page = evidence.threads
-    best_posts = evidence.best_posts(evidence.passing(conditions))
-    numbers = np.where(page.posts >= 0, page.posts, best_posts).tolist()
-    found = {}
-    rows = zip(snapshot.documents(page), numbers, scores.tolist(), evidence.held.tolist(), strict=False)
-    for place, (thread, number, score, held) in enumerate(rows):
-        if thread and number < len(thread.posts):
-            found[place] = Found(thread, number, score, missing_words(words, held))
-            if request.explain:
-                found[place].explanation = _explanation(
-                    snapshot, request, words, evidence, place, number, score
-                )
+    ranked: bool,
+    page: list[Row],
+    pinned: Sequence[int],
+) -> list[Found]:
+    threads, found = snapshot.documents_by_key([row.key for row in page]), []
+    best_posts: dict[int, Ints] = {}
+    for row in page:
+        evidence, thread, number = row.evidence, threads.get(row.key), row.post
+        assert evidence is not None
+        if number < 0:
+            if id(evidence) not in best_posts:
+                best_posts[id(evidence)] = evidence.best_posts(evidence.passing(conditions))
+            number = int(best_posts[id(evidence)][row.place])
+        if thread is None or number >= len(thread.posts):
+            continue
+        held, score = int(evidence.held[row.place]), row.score if ranked else 0.0
+        entry = Found(
+            thread, number, score, missing_words(words, held), looser=row.looser, pinned=row.key in pinned
+        )
+        entry.by_meaning = bool(words.weights) and not held and not entry.pinned
+        if request.explain:
+            shares = (snapshot, request.ranker, words, evidence, row.place, number, request.posts, score)
+            entry.explanation = explanation(*shares) if ranked else {}
+        found.append(entry)
     return found
 
 
-def _explanation(
-    snapshot: Snapshot,
-    request: Request,
-    words: Words,
-    evidence: CandidateFeatures,
-    place: int,
-    number: int,
-    score: float,
-) -> dict[str, float]:
-    """Shares that add up to the score: by feature for the default ranker, by word for the others."""
-    ranker = snapshot.ranker
-    if request.sort != "relevance" or not words.weights:
-        return {}
-    if request.ranker == "default":
-        shares = ranker.thread_weights.shares(evidence.of_threads[place], evidence.longness)
-        if request.posts:
-            shares |= ranker.post_weights.shares(
-                evidence.of_posts[evidence.post_starts[place] + number], evidence.longness
-            )
-        rest = "lower among the candidates"
-    else:
-        thread, shares = evidence.threads.take(slice(place, place + 1)), {}
-        for term, (start, end) in words.spans.items():
-            alone = replace(
-                words,
-                weights={term: words.weights.get(term, 0)},
-                sequence=[t for t in words.sequence if t == term],
-            )
-            share = snapshot.baselines.post_scores(thread, request.ranker, alone)[number] / UNITS_A_NAT
-            shares[words.text[start:end]] = float(share)
-        rest = "joined words and rounding"
-    shares[rest] = score - sum(shares.values())
-    return {
-        name: round(share, 4)
-        for name, share in sorted(shares.items(), key=lambda s: -abs(s[1]))
-        if abs(share) >= 5e-5
-    }
-
-
-def _card(
-    snapshot: Snapshot, words: Words, evidence: CandidateFeatures, found: dict[int, Found]
-) -> Answer | None:
-    """A likely answer from a thread that plainly asks what the query asks."""
-    if not words.weights:
-        return None
+def card(snapshot: Snapshot, words: Words, conditions: Conditions, ranking: Ranking) -> Answer | None:
+    """A likely answer that meets the conditions, from a thread that plainly asks what the query asks."""
+    evidence = ranking.evidence
+    assert evidence is not None
     likely = evidence.of_threads[:, features.ANSWER_PROBABILITY] > 0.5
     sure = (match_strengths(evidence) >= SURE_MATCH) & (
         likely | (evidence.of_threads[:, features.IS_SOLVED] > 0)
     )
-    for place in np.flatnonzero(sure[:CARD_AMONG]).tolist():
-        if place in found and found[place].thread.answer_id:
-            return answer_of(snapshot, found[place].thread, words, found[place].score)
+    keys, answers = evidence.threads.column("key").tolist(), evidence.threads.column("answer")
+    for key, score in zip(
+        ranking.found.column("key")[:CARD_AMONG].tolist(), ranking.scores.tolist(), strict=False
+    ):
+        place = keys.index(key)
+        if not sure[place] or answers[place] < 0:
+            continue
+        root = evidence.post_starts[place]
+        meets = evidence.passing(replace(conditions, required=(), forms_in_post=()))[root + answers[place]]
+        if meets and evidence.passing(Conditions(excluded=conditions.excluded))[root]:
+            thread = snapshot.documents_by_key([key]).get(key)
+            answer = answer_of(snapshot, thread, words, score) if thread and thread.answer_id else None
+            if answer and not (conditions and answer.linked_from):
+                return answer
     return None

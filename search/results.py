@@ -5,6 +5,19 @@ import msgspec
 Span = tuple[int, int]  # character offsets, the end excluded
 
 
+class Excerpt(msgspec.Struct, kw_only=True):
+    post_id: str
+    author: str | None
+    text: str
+
+
+class ThreadAnswer(Excerpt, kw_only=True):
+    """How a thread's own answer begins."""
+
+    accepted: bool
+    probability: float
+
+
 class Hit(msgspec.Struct, kw_only=True):
     """A thread with its best post, or a post. Author, date and url are the post's."""
 
@@ -22,14 +35,13 @@ class Hit(msgspec.Struct, kw_only=True):
     state: str = "discussion"  # one of qa.verdicts.STATE_NAMES
     posts: int = 1  # the thread's size
     missing: list[str] = []  # query words that the thread lacks, which make it a partial match
+    looser: bool = False  # not one of the matches that `total` counts; these come after all that are
+    by_meaning: bool = False  # it is here for its meaning alone: the thread has none of the query's words
+    started_at: str | None = None  # the thread's date
+    opens_thread: bool = False  # the post is the thread's first
+    thread_answer: ThreadAnswer | None = None  # when threads are listed
     pinned: bool = False  # put here by the forum's owner
     explanation: dict[str, float] | None = None  # each feature's share of the score, on request
-
-
-class Excerpt(msgspec.Struct, kw_only=True):
-    post_id: str
-    author: str | None
-    text: str
 
 
 class Answer(Hit, kw_only=True):
@@ -46,7 +58,7 @@ class Answer(Hit, kw_only=True):
 
 
 class Facets(msgspec.Struct, kw_only=True):
-    """Counts of the threads that hold all the plain words."""
+    """Counts of the matches. They count threads if `total` is not exact."""
 
     forums: dict[str, int] = {}
     years: dict[str, int] = {}
@@ -54,7 +66,7 @@ class Facets(msgspec.Struct, kw_only=True):
 
 
 class Results(msgspec.Struct, kw_only=True):
-    total: int  # matches that hold all the plain words
+    total: int  # matches: they hold all the plain words, or are among the best for a longer query
     total_is_exact: bool = True  # posts are counted in 1,000 threads at most
     hits: list[Hit]
     more: bool = False  # whether a further page exists
@@ -62,6 +74,10 @@ class Results(msgspec.Struct, kw_only=True):
     facets: Facets = msgspec.field(default_factory=Facets)
     answer: Answer | None = None  # only when we are confident
     did_you_mean: str | None = None  # the whole query, respelt
+    corrected: str | None = None  # the query that was searched instead, because its slips were plain
+    query: str = ""  # as it was searched: corrected, or a long paste shortened
+    other_choices: Facets = msgspec.field(default_factory=Facets)  # what a further forum: or year: would add
+    dated_by: list[str] = []  # whose date the filters and the sort go by: "thread", "post" or both
     notes: list[str] = []  # such as a filter that was not understood and was searched as words
 
 
@@ -69,6 +85,7 @@ class Answers(msgspec.Struct, kw_only=True):
     total: int
     hits: list[Answer]
     message: str | None = None  # set when nothing good was found
+    corrected: str | None = None  # the question that was asked instead, because its slips were plain
 
 
 class ThreadSummary(msgspec.Struct, kw_only=True):

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import msgspec
-import numpy as np
 
 from threadseek.forum.errors import NotFoundError, QueryError
 from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
 from threadseek.forum.settings import Settings
-from threadseek.forum.text.tokens import tokenizer
-from threadseek.indexer.engine import Engine
+from threadseek.indexer.engine import NO_TERMS, Engine
 from threadseek.indexer.engines.choice import open_engine
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
 from threadseek.indexer.schema.documents import ThreadDocument, own_text
@@ -19,7 +17,8 @@ from threadseek.search import asking
 from threadseek.search.finding import Request, facets_of, find
 from threadseek.search.present.snippets import highlights, opening
 from threadseek.search.query.syntax import parse
-from threadseek.search.query.terms import Words, read_words
+from threadseek.search.query.terms import Words
+from threadseek.search.reading import read_question, words_of
 from threadseek.search.results import (
     Answers,
     OpenQuestion,
@@ -30,9 +29,9 @@ from threadseek.search.results import (
     ThreadSummary,
 )
 from threadseek.search.snapshot import Snapshot, summarise
+from threadseek.search.suggesting import suggest
 
 SORTS = ("relevance", "newest", "oldest")
-NO_TERMS = np.zeros(0, np.int64)
 RECENTLY_SOLVED = 8
 LIKELY_ANSWERS = 2
 THREAD_QUERY_CHARACTERS = 1_000
@@ -53,7 +52,7 @@ class Searcher:
 
     def check(self) -> None:
         """Raises EngineError unless a search can be served."""
-        self.search("health", limit=1)
+        self.search("health", limit=1, literal=True)
 
     def search(
         self,
@@ -65,18 +64,24 @@ class Searcher:
         offset: int = 0,
         ranker: str = "default",
         explain: bool = False,
+        literal: bool = False,
+        always_looser: bool = False,
     ) -> Results:
         _check_length(query, MAX_QUERY_CHARACTERS, "query")
         _check_page(limit, offset)
         if sort not in SORTS:
             raise QueryError(f"Results can be sorted by {', '.join(SORTS)}.")
-        return find(self.snapshot(), query, Request(posts, sort, limit, offset, ranker, explain))
+        request = Request(posts, sort, limit, offset, ranker, explain, literal, always_looser)
+        return find(self.snapshot(), query, request)
 
-    def ask(self, question: str, limit: int = 5) -> Answers:
+    def ask(self, question: str, limit: int = 5, *, literal: bool = False) -> Answers:
         _check_length(question, MAX_QUESTION_CHARACTERS, "question")
         _check_page(limit, 0)
+        if not question.strip():
+            raise QueryError("The question is empty. Over HTTP, send it as “q”.")
         snapshot = self.snapshot()
-        return asking.ask(snapshot, snapshot.words(question), limit)
+        words, corrected = read_question(snapshot, question, literal)
+        return msgspec.structs.replace(asking.ask(snapshot, words, limit), corrected=corrected)
 
     def thread(self, thread_id: str) -> ThreadDocument:
         thread = self.snapshot().thread(thread_id)
@@ -95,21 +100,7 @@ class Searcher:
     def suggest(self, prefix: str, limit: int = 8) -> list[ThreadSummary]:
         """Threads whose title has the words typed so far, the last of them perhaps unfinished."""
         _check_length(prefix, MAX_QUERY_CHARACTERS, "query")
-        snapshot = self.snapshot()
-        tokens = tokenizer(snapshot.language).tokenize([prefix])
-        typed = [prefix]
-        if len(tokens.terms) and tokens.ends[-1] == len(prefix):
-            start = int(tokens.starts[-1])
-            typed = [prefix[:start] + word for word in snapshot.speller.completions(prefix[start:])]
-        found: dict[str, ThreadSummary] = {}
-        for words in {tuple(each.spans): each for each in read_words(typed, snapshot.index)}.values():
-            if len(found) < limit and words.spans:
-                in_title = Conditions(in_title=tuple((term,) for term in words.spans))
-                threads = snapshot.index.top_threads(
-                    words.weighted(prior_weight=1), in_title, limit - len(found)
-                )
-                found |= {thread.thread_id: thread for thread in snapshot.summaries(threads)}
-        return list(found.values())
+        return suggest(self.snapshot(), prefix, limit)
 
     def unanswered(self, limit: int = 10, offset: int = 0, forum: str | None = None) -> OpenQuestions:
         """Open questions, the newest first, each with likely answers from other threads."""
@@ -148,8 +139,7 @@ class Searcher:
         """Where each text has the query's words."""
         _check_length(query, MAX_QUESTION_CHARACTERS, "query")
         snapshot = self.snapshot()
-        words = snapshot.words(parse(query).words())
-        return highlights(texts, words, snapshot.language)
+        return highlights(texts, words_of(snapshot, parse(query)), snapshot.language)
 
 
 def _question_of(snapshot: Snapshot, thread: ThreadDocument) -> Words:

@@ -6,8 +6,10 @@ from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import Candidates, Index
 from threadseek.indexer.schema.documents import ThreadDocument, decode_document
 from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.search.query.lexicon import Lexicon
 from threadseek.search.query.spelling import Speller
 from threadseek.search.query.terms import Words, read_words
+from threadseek.search.query.variants import Variants
 from threadseek.search.rank.baselines import Baselines
 from threadseek.search.rank.ranker import Ranker
 from threadseek.search.results import ThreadSummary
@@ -21,7 +23,9 @@ class Snapshot:
         self.language = index.manifest.language
         self.ranker = Ranker(index, self.model)
         self.baselines = Baselines(index, self.model.mixture())
-        self.speller = Speller(index)
+        self.lexicon = Lexicon(index)
+        self.speller = Speller(index, self.lexicon)
+        self.variants = Variants(index, self.lexicon)
 
     def words(self, text: str) -> Words:
         return read_words([text], self.index)[0]
@@ -33,10 +37,13 @@ class Snapshot:
     def documents(self, candidates: Candidates) -> list[ThreadDocument | None]:
         """Each candidate's thread. On a cluster, one may have been removed since it was found."""
         keys = candidates.column("key").tolist()
+        decoded = self.documents_by_key(keys)
+        return [decoded.get(key) for key in keys]
+
+    def documents_by_key(self, keys: Sequence[int]) -> dict[int, ThreadDocument]:
         distinct = list(dict.fromkeys(keys))
         stored = zip(distinct, self.index.documents(distinct), strict=True)
-        decoded = {key: decode_document(document) for key, document in stored if document}
-        return [decoded.get(key) for key in keys]
+        return {key: decode_document(document) for key, document in stored if document}
 
     def summaries(self, candidates: Candidates) -> list[ThreadSummary]:
         return summarise([thread for thread in self.documents(candidates) if thread])

@@ -3,6 +3,7 @@
 import re
 import shutil
 import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -21,18 +22,22 @@ WIDEST, DEEPEST, TOP_ANSWERS = 110, 12, 3
 def print_results(results: "Results", unit: str, offset: int) -> None:
     for note in results.notes:
         _say(note)
-    if results.did_you_mean:
+    _print_correction(results.corrected)
+    if results.did_you_mean and results.did_you_mean != results.corrected:
         _say(f"Did you mean: {results.did_you_mean}")
-    partial = " Results that lack a word say so." if results.partial else ""
     if not results.hits:
         _say("Nothing found.")
     else:
         least = "" if results.total_is_exact else "At least "
-        _say(f"{least}{counted(results.total, unit)} matched in full.{partial}", dim=True)
+        _say(f"{least}{counted(results.total, unit)} matched.", dim=True)
     if results.answer:
         _print_answer(results.answer, "Answer:")
+    first_looser = next((hit for hit in results.hits if hit.looser), None)
     for rank, hit in enumerate(results.hits, offset + 1):
-        _print_hit(hit, f"{rank}.")
+        if hit is first_looser:
+            click.echo()
+            _say("Looser results:", bold=True)
+        _print_hit(hit, f"{rank}.", results.dated_by)
         if hit.missing:
             _say(f"Missing: {', '.join(hit.missing)}", 4, dim=True)
         if hit.explanation is not None:
@@ -41,6 +46,7 @@ def print_results(results: "Results", unit: str, offset: int) -> None:
 
 
 def print_answers(answers: "Answers") -> None:
+    _print_correction(answers.corrected)
     if answers.message:
         _say(answers.message)
     for rank, answer in enumerate(answers.hits, 1):
@@ -93,6 +99,12 @@ def print_thread(thread: "ThreadDocument") -> None:
         _say(_joined(f"{post.answer_rank}. {post.post_id}", post.author, standing, post.answer_reason), 2)
 
 
+def _print_correction(corrected: str | None) -> None:
+    if corrected:
+        _say(f"Showing results for: {corrected}")
+        _say("Add --literal to search for the words as typed.", dim=True)
+
+
 def _print_answer(answer: "Answer", label: str) -> None:
     _print_hit(answer, label)
     _say(f"Asked: {answer.question.text}", 4, dim=True)
@@ -110,14 +122,15 @@ def _print_answer(answer: "Answer", label: str) -> None:
         )
 
 
-def _print_hit(hit: "Hit", label: str) -> None:
+def _print_hit(hit: "Hit", label: str, dated_by: Sequence[str] = ()) -> None:
     click.echo()
     _say(f"{label} {hit.title}", bold=True)
     facts = (
         f"thread {hit.thread_id}",
         f"post {hit.post_id}",
         hit.author,
-        (hit.created_at or "")[:10],
+        f"started {hit.started_at[:10]}" if "thread" in dated_by and hit.started_at else None,
+        (hit.created_at or "")[:10] if "post" in dated_by or not dated_by else None,
         hit.state,
         hit.url,
     )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RANKERS = ("default", "bm25", "post", "thread", "dialogue")
 
 ranker_option = click.option("--ranker", type=click.Choice(RANKERS), default="default", help="How to rank.")
+literal_option = click.option("--literal", is_flag=True, help="Search for slips as they are typed.")
 # A query may begin with a dash, as in `search -- -word` or `search printer -laser`.
 FREE_TEXT = {"ignore_unknown_options": True}
 
@@ -56,6 +57,7 @@ def open_searcher() -> "Searcher":
 @click.option("--sort", type=click.Choice(["relevance", "newest", "oldest"]), default="relevance")
 @ranker_option
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@literal_option
 @json_option
 def search(
     query: tuple[str, ...],
@@ -65,18 +67,26 @@ def search(
     sort: str,
     ranker: str,
     explain: bool,
+    literal: bool,
     as_json: bool,
 ) -> None:
     """Find threads, each with its best post.
 
     \b
-    "a phrase"  -word  +word  title:word  author:"Ann Lee"  forum:NAME  site:NAME
+    "a phrase"  -word  +word  pre*  title:word  author:"Ann Lee"  forum:NAME  site:NAME
     before:2024-03  after:2023  year:2024  thread:ID  is:solved  is:unanswered  is:question
     """
     offset = (page - 1) * limit
     text = _free_text(query)
     results = open_searcher().search(
-        text, posts=posts, sort=sort, limit=limit, offset=offset, ranker=ranker, explain=explain
+        text,
+        posts=posts,
+        sort=sort,
+        limit=limit,
+        offset=offset,
+        ranker=ranker,
+        explain=explain,
+        literal=literal,
     )
     if as_json:
         print_json(results)
@@ -87,11 +97,12 @@ def search(
 @click.command(context_settings=FREE_TEXT)
 @click.argument("question", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, MAX_RESULTS), default=5, show_default=True)
+@literal_option
 @json_option
-def ask(question: tuple[str, ...], limit: int, as_json: bool) -> None:
+def ask(question: tuple[str, ...], limit: int, literal: bool, as_json: bool) -> None:
     """Find the posts that answer a question. With -, read it from standard input."""
     text = sys.stdin.read() if question == ("-",) else _free_text(question)
-    answers = open_searcher().ask(text, limit)
+    answers = open_searcher().ask(text, limit, literal=literal)
     if as_json:
         print_json(answers)
     else:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from threadseek.indexer.schema.documents import ThreadDocument, own_lines
-from threadseek.search.present.snippets import highlights, merged, passages
+from threadseek.search.present.snippets import highlights, merged, opening, passages
 from threadseek.search.query.terms import Words
-from threadseek.search.results import Hit
+from threadseek.search.results import Hit, ThreadAnswer
+
+ROW_ANSWER_CHARACTERS = 180
 
 
 @dataclass(slots=True)
@@ -16,6 +18,9 @@ class Found:
     score: float
     missing: list[str] = field(default_factory=list)
     explanation: dict[str, float] | None = None
+    looser: bool = False
+    by_meaning: bool = False
+    pinned: bool = False
 
 
 def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
@@ -40,17 +45,35 @@ def make_hits(found: Sequence[Found], words: Words, language: str) -> list[Hit]:
                 state=entry.thread.state,
                 posts=len(entry.thread.posts),
                 missing=entry.missing,
+                looser=entry.looser,
+                by_meaning=entry.by_meaning,
+                pinned=entry.pinned,
+                started_at=entry.thread.posts[0].created_at,
+                opens_thread=entry.post == 0,
                 explanation=entry.explanation,
             )
         )
     return hits
 
 
+def thread_answer(thread: ThreadDocument) -> ThreadAnswer | None:
+    if not thread.answer_id:
+        return None
+    post = next(post for post in thread.posts if post.post_id == thread.answer_id)
+    return ThreadAnswer(
+        post_id=post.post_id,
+        author=post.author,
+        text=opening(own_lines(post), ROW_ANSWER_CHARACTERS),
+        accepted=post.accepted,
+        probability=post.answer_probability,
+    )
+
+
 def missing_words(words: Words, held: int) -> list[str]:
     """The query's words that a thread lacks, given the bits of the terms it holds."""
-    lacking = [
-        words.spans[term]
+    lacking = {
+        words.spans[term]: words.labels.get(term)
         for bit, term in enumerate(words.weights)
         if not held >> bit & 1 and term in words.spans
-    ]
-    return [words.text[start:end] for start, end in merged(sorted(lacking))]
+    }
+    return [lacking.get(span) or words.text[slice(*span)] for span in merged(sorted(lacking), touching=False)]

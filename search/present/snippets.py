@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Int32s, Ints, compiled
+from threadseek.forum.arrays.jit import Int32s, Ints, compiled, offsets
 from threadseek.forum.text.tokens import tokenizer
+from threadseek.search.query import japanese
 from threadseek.search.query.terms import Words
 from threadseek.search.results import Span
 
@@ -29,13 +30,17 @@ def highlights(texts: Sequence[str], words: Words, language: str) -> list[list[S
     """Where each text has what the query asks for."""
     found, bounds = _find(texts, words, language)
     rows, firsts = found[:, :2].tolist(), bounds.tolist()
-    return [merged(rows[first:last]) for first, last in pairwise(firsts)]
+    marked = [merged(rows[first:last]) for first, last in pairwise(firsts)]
+    if not japanese.HAS_KANA.search(words.text):
+        return marked
+    asked = [words.text[start:end] for start, end in words.spans.values()]
+    return [merged(japanese.as_words(text, spans, asked)) for text, spans in zip(texts, marked, strict=True)]
 
 
-def merged(ordered: Iterable[Sequence[int]]) -> list[Span]:
+def merged(ordered: Iterable[Sequence[int]], touching: bool = True) -> list[Span]:
     spans: list[Span] = []
     for start, end in ordered:
-        if spans and start <= spans[-1][1]:
+        if spans and start < spans[-1][1] + touching:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
             spans.append((start, end))
@@ -62,23 +67,49 @@ def _cut(text: str, start: int, characters: int) -> str:
 def _find(texts: Sequence[str], words: Words, language: str) -> tuple[Ints, Ints]:
     tokens = tokenizer(language).tokenize(texts)
     spans = tokens.starts, tokens.ends, tokens.text_starts, tokens.text_tokens
-    return _matches(tokens.terms, tokens.pairs, *spans, words.weighted().terms)
+    # The other terms are pairs. In Japanese they are pieces of endings, and of two words at once.
+    terms = [
+        term for term in words.weights if term in words.spans or not japanese.HAS_KANA.search(words.text)
+    ]
+    forms = [
+        (place, form) for place, term in enumerate(terms) for form in ((term,), *words.variants.get(term, ()))
+    ]
+    wanted = np.array([term for _, form in forms for term in form], np.int64)
+    places = np.array([place for place, _ in forms], np.int64)
+    return _matches(
+        tokens.terms, tokens.pairs, *spans, wanted, offsets([len(form) for _, form in forms]), places
+    )
 
 
 @compiled
 def _matches(
-    terms: Ints, pairs: Ints, starts: Int32s, ends: Int32s, origins: Ints, text_tokens: Ints, wanted: Ints
+    terms: Ints,
+    pairs: Ints,
+    starts: Int32s,
+    ends: Int32s,
+    origins: Ints,
+    text_tokens: Ints,
+    wanted: Ints,
+    form_starts: Ints,
+    places: Ints,
 ) -> tuple[Ints, Ints]:
-    """Each match's span in its text and its place in `wanted`; and where each text's matches begin."""
+    """Each match's span in its text and the place of its word; and where each text's matches begin."""
     found, bounds = np.empty((2 * len(terms), 3), np.int64), np.zeros(len(origins), np.int64)
     size = 0
     for text in range(len(origins) - 1):
         for token in range(text_tokens[text], text_tokens[text + 1]):
-            for place in range(len(wanted)):
-                if wanted[place] == terms[token] or wanted[place] == pairs[token]:
-                    last = token if wanted[place] == terms[token] else token + 1
+            for form in range(len(places)):
+                first, length = form_starts[form], form_starts[form + 1] - form_starts[form]
+                if wanted[first] == terms[token]:
+                    last = token + length - 1
+                    whole = last < text_tokens[text + 1]
+                    for word in range(1, length):
+                        whole = whole and wanted[first + word] == terms[token + word]
+                else:
+                    last, whole = token + 1, length == 1 and wanted[first] == pairs[token]
+                if whole and size < 2 * (token + 1):
                     found[size, 0], found[size, 1] = starts[token] - origins[text], ends[last] - origins[text]
-                    found[size, 2] = place
+                    found[size, 2] = places[form]
                     size += 1
         bounds[text + 1] = size
     return found[:size], bounds

@@ -17,6 +17,8 @@ STATES = {
     "discussion": ("discussion",),
 }
 
+MOST_NOTES, MOST_LOOSENINGS = 5, 8
+
 _PLAIN_MARKS = str.maketrans("“”„«»＂：－＋\u3000", '"""""":-+ ')
 _CLAUSE = re.compile(
     rf"""(?P<sign>(?:-(?!\d)|\+)(?=["\w]))? (?:(?P<name>{"|".join(FILTER_NAMES)}):(?=[^\s:/]))?
@@ -36,6 +38,13 @@ class Clause:
     sign: str = ""  # "+", "-" or none
     name: str = ""  # a filter's
     quoted: bool = False
+
+    @classmethod
+    def of(cls, name: str, value: str) -> "Clause":
+        """A filter or, with no name, a phrase."""
+        value = re.sub('["“”„«»＂]', "'", value)
+        quoted = not (name and re.fullmatch(r"\w\S*", value))
+        return cls(f"{name}:" * bool(name) + (f'"{value}"' if quoted else value), value, "", name, quoted)
 
     @property
     def is_plain(self) -> bool:
@@ -57,11 +66,15 @@ class Query:
     pasted: bool = False  # it reads like an error message or a command line
 
     def words(self) -> str:
-        """The text that ranks the results."""
+        """Without operators, filters and what is excluded."""
         return " ".join(clause.value for clause in self.clauses if clause.is_searched)
 
+    def note(self, note: str) -> None:
+        if note not in self.notes and len(self.notes) < MOST_NOTES:
+            self.notes.append(note)
+
     def values(self, name: str) -> list[str]:
-        return [clause.value for clause in self.clauses if clause.name == name]
+        return list(dict.fromkeys(clause.value for clause in self.clauses if clause.name == name))
 
     def __str__(self) -> str:
         return " ".join(clause.text for clause in self.clauses)
@@ -71,12 +84,18 @@ def parse(text: str) -> Query:
     query = Query()
     for clause in _clauses(text):
         if problem := _problem(clause):
-            query.notes.append(f"{clause.text} was searched as words: {problem}.")
+            query.note(f"{clause.text} was searched as words: {problem}.")
         query.clauses.append(clause.as_words() if problem else clause)
     query.pasted = any(_PASTED.search(clause.text) for clause in query.clauses if clause.is_plain)
     if query.pasted:  # in "ld: cannot find -lm", the dash is part of the message
         query.clauses = [c.as_words() if c.sign and not (c.name or c.quoted) else c for c in query.clauses]
     return query
+
+
+def plain_query(text: str) -> Query:
+    """Text that has no operators, such as a question. What it quotes is still marked as quoted."""
+    clauses = [c if c.quoted and not (c.sign or c.name) else c.as_words() for c in _clauses(text)]
+    return Query(clauses)
 
 
 def first_day(text: str) -> date | None:
@@ -92,21 +111,16 @@ def with_filter(query: str, name: str, value: str | None) -> str:
     """The query with this filter set to one value, or taken away."""
     kept = [clause.text for clause in parse(query).clauses if clause.name != name]
     if value is not None:
-        value = value.replace('"', "'")
-        kept.append(f"{name}:{value}" if re.fullmatch(r"\w\S*", value) else f'{name}:"{value}"')
+        kept.append(Clause.of(name, value).text)
     return " ".join(kept)
-
-
-def active_filters(query: str) -> dict[str, str]:
-    return {clause.name: clause.value for clause in parse(query).clauses if clause.name and not clause.sign}
 
 
 def loosenings(query: str) -> list[tuple[str, str]]:
     """Ways to ask for less: each a label and a query."""
     clauses = parse(query).clauses
-    options = []
+    options: list[tuple[str, str]] = []
     for place, clause in enumerate(clauses):
-        if clause.is_plain:
+        if clause.is_plain or len(options) == MOST_LOOSENINGS:
             continue
         before, after = ([other.text for other in side] for side in (clauses[:place], clauses[place + 1 :]))
         if not clause.is_searched:
@@ -134,6 +148,6 @@ def _problem(clause: Clause) -> str | None:
         return f"is: takes {', '.join(STATES)}"
     if clause.name in ("before", "after") and first_day(clause.value) is None:
         return "write a date as 2024, 2024-03 or 2024-03-09"
-    if clause.name == "year" and not re.fullmatch("[0-9]{4}", fold(clause.value)):
+    if clause.name == "year" and not re.fullmatch("(?!0000)[0-9]{4}", fold(clause.value)):
         return "write a year as 2024"
     return None

@@ -28,6 +28,7 @@ class Words:
     sequence: list[int]  # every token's term, function words too
     variants: dict[int, Forms] = field(default_factory=dict)  # by term, other ways to write the word
     leads: tuple[int, ...] = ()  # a term of each variant, by which an engine finds it
+    labels: dict[int, str] = field(default_factory=dict)  # by term, the prefix that a word stands for
 
     def weighted(self, prior_weight: int = 0) -> WeightedTerms:
         count = len(self.weights)
@@ -56,6 +57,18 @@ class Words:
     def wording(self) -> tuple[Forms, ...]:
         """What a full match holds."""
         return tuple(((term,), *self.variants.get(term, ())) for term in self.spans if term in self.weights)
+
+    def word_bits(self) -> list[int]:
+        """For each word, the bits of its terms, numbered as in `weights`. A Japanese word has several."""
+        bits: dict[tuple[int, int], int] = {}
+        for bit, term in enumerate(self.weights):
+            if span := self.spans.get(term):
+                bits[span] = bits.get(span, 0) | 1 << bit
+        return list(bits.values())
+
+    def length(self) -> int:
+        """In words as typed, function words too."""
+        return len(self.text.split())
 
 
 def read_words(texts: Sequence[str], index: Index) -> list[Words]:

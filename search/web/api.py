@@ -47,7 +47,7 @@ def _sent_values() -> Mapping[str, Any]:
     if request.method != "POST" or not request.is_json:
         return request.values
     try:
-        return msgspec.json.decode(request.get_data(), type=dict[str, str | int])
+        return msgspec.json.decode(request.get_data(), type=dict[str, str | int | bool])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise QueryError(f'The body must be a JSON object such as {{"q": "…"}}: {error}.') from error
 
@@ -62,6 +62,7 @@ def search(given: parameters.Search) -> Results:
         limit=given.limit,
         offset=given.offset,
         explain=given.explain,
+        literal=given.literal,
     )
     if not given.offset:
         note_search(given.q, found)
@@ -71,7 +72,7 @@ def search(given: parameters.Search) -> Results:
 @operation("/api/ask", methods=("GET", "POST"))
 def ask(given: parameters.Ask) -> Answers:
     """Posts from the whole forum that answer a question."""
-    found = searcher().ask(given.q, limit=given.limit)
+    found = searcher().ask(given.q, limit=given.limit, literal=given.literal)
     note_search(given.q, found)
     return found
 

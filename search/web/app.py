@@ -14,7 +14,7 @@ from werkzeug.routing import BaseConverter
 
 from threadseek import templates
 from threadseek.forum.errors import EngineError, NotFoundError, QueryError
-from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS
+from threadseek.forum.limits import MAX_QUESTION_CHARACTERS
 from threadseek.forum.settings import Settings, SiteSettings
 from threadseek.search.searcher import Searcher
 from threadseek.search.usage.log import QUERY_CHARACTERS, SearchLog
@@ -97,8 +97,6 @@ def _set_up_templates(app: Flask, site: SiteSettings, demo: bool, keeps_log: boo
         forum_url=forum_url,
         result_url=result_url,
         static_version=crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))),
-        max_query=MAX_QUERY_CHARACTERS,
-        max_question=MAX_QUESTION_CHARACTERS,
     )
 
 
@@ -151,7 +149,7 @@ def _error_response(error: Exception) -> Response:
         status, message = 503, "The search engine is not answering. Please try again in a little while."
         headers = [("Retry-After", str(RETRY_SECONDS))]
     elif isinstance(error, RequestEntityTooLarge):
-        status, message = 400, f"The question is past the limit of {MAX_QUESTION_CHARACTERS:,} characters."
+        status, message = 400, f"The text is past the limit of {MAX_QUESTION_CHARACTERS:,} characters."
     elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or error.name
         headers = [header for header in error.get_headers() if header[0] != "Content-Type"]

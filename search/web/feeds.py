@@ -24,7 +24,7 @@ def _xml(template: str, mimetype: str, **context: object) -> Response:
 @feeds.get("/feed.atom")
 def atom() -> Response:
     given = parameters.parse(parameters.Matching, request.args)
-    hits = searcher().search(given.q, posts=given.posts, sort="newest", limit=FEED_ENTRIES).hits
+    hits = searcher().search(given.q, posts=given.posts, sort="newest", limit=FEED_ENTRIES, literal=True).hits
     dates = [moment(hit.created_at) if hit.created_at else UNDATED for hit in hits]
     entries = zip(hits, dates, strict=True)
     updated = max(dates, default=UNDATED)

@@ -3,17 +3,25 @@
 from typing import Any
 
 import msgspec
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from markupsafe import Markup
+from werkzeug import Response
 
-from threadseek.search.query.syntax import loosenings, with_filter
+from threadseek.search.query.syntax import loosenings, parse, with_filter
 from threadseek.search.results import Hit
 from threadseek.search.web import parameters
 from threadseek.search.web.display import anchor
 from threadseek.search.web.feedback import note_search
 from threadseek.search.web.parameters import LAST_PAGE, RESULTS_PER_PAGE
 from threadseek.search.web.prose.render import Renderer, own_beginning
-from threadseek.search.web.refinements import forums_by_size, refinements, state_counts
+from threadseek.search.web.refinements import (
+    chips,
+    forums_by_size,
+    narrowed,
+    narrowing_of,
+    refinements,
+    state_counts,
+)
 from threadseek.search.web.site import searcher
 from threadseek.search.web.thread_view import POSTS_PER_PAGE, ThreadView
 
@@ -26,16 +34,18 @@ def page_url(endpoint: str, given: msgspec.Struct, **changes: Any) -> str:
     defaults = type(given)()
     values = msgspec.structs.asdict(given) | {"page": 1} | changes
     kept: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(defaults, name)}
-    if kept.get("posts"):
-        kept["posts"] = 1
+    kept |= {name: 1 for name, value in kept.items() if value is True}
     return url_for(endpoint, **kept)
 
 
 @pages.app_template_global()
-def post_link(hit: Hit, query: str = "") -> dict[str, str | None]:
-    """The `url_for` values that open a hit's thread at its post."""
-    post = hit.post_id if hit.posts > POSTS_PER_PAGE else None
-    return {"thread_id": hit.thread_id, "q": query or None, "post": post, "_anchor": anchor(hit.post_id)}
+def post_link(hit: Hit, query: str = "", post_id: str = "") -> dict[str, str | None]:
+    """The `url_for` values that open a hit's thread at its post, or at another. The first is at the top."""
+    if hit.opens_thread and not post_id:
+        return {"thread_id": hit.thread_id, "q": query or None}
+    post_id = post_id or hit.post_id
+    post = post_id if hit.posts > POSTS_PER_PAGE else None
+    return {"thread_id": hit.thread_id, "q": query or None, "post": post, "_anchor": anchor(post_id)}
 
 
 @pages.app_template_global()
@@ -57,7 +67,7 @@ def answer_html(answer: Hit, query: str = "") -> Markup:
 
 
 @pages.get("/")
-def home() -> str:
+def home() -> str | Response:
     if "q" in request.args:
         return search()
     overview = searcher().overview()
@@ -65,33 +75,48 @@ def home() -> str:
     return render_template("home.html", overview=overview, forums=forums, states=states)
 
 
-@pages.get("/search")
-def search() -> str:
-    given = parameters.parse(parameters.SearchPage, request.args)
-    if not given.q.strip():
+@pages.route("/search", methods=("GET", "POST"))
+def search() -> str | Response:
+    sent = request.values.to_dict() | {"q": " ".join(request.values.get("q", "").split())}
+    given, form = parameters.parse(parameters.SearchPage, sent), parameters.parse(parameters.Narrowing, sent)
+    if form != parameters.Narrowing():
+        return redirect(page_url("pages.search", given, q=narrowed(given.q, form)), 303)
+    if not given.q:
         return render_template("help.html")
-    offset = (given.page - 1) * RESULTS_PER_PAGE
     results = searcher().search(
-        given.q, posts=given.posts, sort=given.sort, limit=RESULTS_PER_PAGE, offset=offset
+        given.q,
+        posts=given.posts,
+        sort=given.sort,
+        limit=RESULTS_PER_PAGE,
+        offset=(given.page - 1) * RESULTS_PER_PAGE,
+        literal=given.literal,
+        always_looser=True,
     )
     if given.page == 1 and given.sort == "relevance":
         note_search(given.q, results)
+    query = parse(results.query)
     return render_template(
         "search.html",
-        given=given,
         query=given.q,
+        given=msgspec.structs.replace(given, q=results.query),  # links go on from what was searched
         results=results,
         more=results.more and given.page < LAST_PAGE,
-        refinements=refinements(given.q, results.facets),
-        loosenings=[] if results.hits else loosenings(given.q),
+        refinements=refinements(query, results),
+        chips=chips(query),
+        narrowing=narrowing_of(query),
+        loosenings=[] if results.total else loosenings(results.query),
     )
 
 
 @pages.route("/ask", methods=("GET", "POST"))
 def ask() -> str:
-    # A browser sends a line break as two characters, and the box's own limit counts it as one.
-    given = parameters.parse(parameters.Ask, {"q": request.values.get("q", "").replace("\r\n", "\n")})
-    answers = searcher().ask(given.q, limit=given.limit) if given.q.strip() else None
+    # A browser sends a line break as two characters, and whoever typed it counts it as one.
+    sent = {
+        "q": request.values.get("q", "").replace("\r\n", "\n"),
+        "literal": request.values.get("literal", ""),
+    }
+    given = parameters.parse(parameters.Ask, sent)
+    answers = searcher().ask(given.q, limit=given.limit, literal=given.literal) if given.q.strip() else None
     if answers:
         note_search(given.q, answers)
     return render_template("ask.html", question=given.q, answers=answers)

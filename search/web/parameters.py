@@ -22,6 +22,7 @@ Limit = Annotated[int, Meta(ge=1, le=MAX_RESULTS, description="How many to retur
 ShortLimit = Annotated[int, Meta(ge=1, le=MAX_LIST, description="How many to return.")]
 Offset = Annotated[int, Meta(ge=0, le=MAX_RESULTS - 1, description="How many to skip.")]
 Page = Annotated[int, Meta(ge=1, le=LAST_PAGE)]
+AsTyped = Annotated[bool, Meta(description="Search for the words as typed, without correcting slips.")]
 Sort = Literal["relevance", "newest", "oldest"]
 
 
@@ -39,16 +40,28 @@ class Search(Matching):
     limit: Limit = RESULTS_PER_PAGE
     offset: Offset = 0
     explain: Annotated[bool, Meta(description="Give each feature's share of the score.")] = False
+    literal: AsTyped = False
 
 
 class SearchPage(Matching):
     sort: Sort = "relevance"
     page: Page = 1
+    literal: AsTyped = False
+
+
+class Narrowing(msgspec.Struct):
+    """The fields of the form that adds filters to a query."""
+
+    phrase: Query = ""
+    author: Query = ""
+    after: Query = ""
+    before: Query = ""
 
 
 class Ask(msgspec.Struct):
     q: Question = ""
     limit: Limit = 5
+    literal: AsTyped = False
 
 
 class Suggest(msgspec.Struct):

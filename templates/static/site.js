@@ -2,6 +2,7 @@
 "use strict";
 
 const PAUSE_MS = 120;
+const LONGEST_TITLE = 300;
 const LONGEST_ADDRESS = 6000; // proxies commonly refuse a request line over 8 KB
 
 // Title suggestions, as the ARIA combobox pattern.
@@ -61,7 +62,7 @@ function suggestTitles(form) {
   input.addEventListener("input", () => {
     cancel();
     choose(-1);
-    if (input.value.trim().length < 2) close();
+    if (input.value.trim().length < 2 || input.value.length > LONGEST_TITLE) close();
     else timer = setTimeout(fetchTitles, PAUSE_MS);
   });
   input.addEventListener("keydown", (event) => {
@@ -75,23 +76,27 @@ function suggestTitles(form) {
     event.preventDefault();
   });
   input.addEventListener("blur", close);
+  form.addEventListener("submit", close);
   list.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus in the box
   list.addEventListener("click", (event) => event.target.dataset.path && location.assign(event.target.dataset.path));
   close();
 }
 
-function sendLongQuestionsByPost(form) {
-  const box = form.elements.q;
+function sendLongTextByPost(form) {
   form.addEventListener("submit", () => {
-    form.method = String(new URLSearchParams({ q: box.value })).length > LONGEST_ADDRESS ? "post" : "get";
+    form.method = String(new URLSearchParams(new FormData(form))).length > LONGEST_ADDRESS ? "post" : "get";
   });
-  box.addEventListener("keydown", (event) => {
+}
+
+function sendByControlEnter(form) {
+  form.elements.q.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
 }
 
 document.querySelectorAll("form.search").forEach(suggestTitles);
-document.querySelectorAll("form.ask").forEach(sendLongQuestionsByPost);
+document.querySelectorAll("form.search, form.ask").forEach(sendLongTextByPost);
+document.querySelectorAll("form.ask").forEach(sendByControlEnter);
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea")) return;
   event.preventDefault();

@@ -67,7 +67,7 @@ def test_a_reply_that_only_links_is_followed(searcher):
 
 
 @pytest.mark.parametrize(
-    "question", ["why does my wheel squeak", "best visa for a holiday in Peru with a kiln", ""]
+    "question", ["why does my wheel squeak", "best visa for a holiday in Peru with a kiln", "?"]
 )
 def test_nothing_good_is_said_plainly(searcher, question):
     answers = searcher.ask(question)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.search.forums import filler, imported, posts_of, thread, threads_of
 from threadseek.forum.errors import NotFoundError, QueryError
-from threadseek.search.query.syntax import active_filters, loosenings, parse, with_filter
+from threadseek.search.query.syntax import loosenings, parse, with_filter
 
 LONG = "Some preamble about the weather. " * 30 + "The toner smears on glossy paper. " + "More chatter. " * 30
 SOLVED = thread(
@@ -158,8 +158,8 @@ def test_similar_threads_and_title_suggestions(searcher):
 
 
 def test_limits_are_named(searcher):
-    with pytest.raises(QueryError, match="2,000"):
-        searcher.search("x" * 2001)
+    with pytest.raises(QueryError, match="20,000"):
+        searcher.search("x" * 20_001)
     with pytest.raises(QueryError, match="1,000"):
         searcher.search("printer", offset=1000)
     with pytest.raises(NotFoundError):
@@ -174,7 +174,7 @@ def test_a_filter_that_is_not_understood_is_searched_as_words(searcher):
 
 def test_filters_can_be_set_read_and_loosened():
     query = with_filter('"paper jam" forum:old -laser', "forum", "Software Talk")
-    assert active_filters(query) == {"forum": "Software Talk"}
+    assert parse(query).values("forum") == ["Software Talk"]
     assert [looser for _, looser in loosenings(query)] == [
         'paper jam -laser forum:"Software Talk"',
         '"paper jam" forum:"Software Talk"',

@@ -62,7 +62,7 @@ def test_paging_keeps_the_order_and_the_mode(client):
 
 
 def test_an_empty_result_offers_a_respelling_or_something_looser(client):
-    assert href(page(client, "/search?q=solenoyd"), "solenoid", ".respelt") == "/search?q=solenoid"
+    assert href(page(client, "/search?q=solenoyd&literal=1"), "solenoid", ".respelt") == "/search?q=solenoid"
     empty = page(client, "/search?q=solenoid+year:1999")
     assert page(client, href(empty, "solenoid", ".empty")).css(".hits li")
 
@@ -155,7 +155,7 @@ def test_any_id_survives_a_link(client):
 @pytest.mark.parametrize(
     ("address", "status", "words"),
     [
-        ("/search?q=" + "x" * 2001, 400, "2,000 characters"),
+        ("/search?q=" + "x" * 20_001, 400, "20,000 characters"),
         ("/ask?q=" + "x" * 20_001, 400, "20,000 characters"),
         ("/search?q=hub&page=101", 400, "limit of 100"),
         ("/search?q=hub&page=two", 400, "whole number"),

@@ -1,0 +1,40 @@
+"""Long pasted text: logs and tracebacks, whose end matters most."""
+
+import re
+from dataclasses import replace
+
+from threadseek.indexer.engine import Index
+from threadseek.search.query.syntax import Query
+from threadseek.search.query.terms import read_words
+
+LONG_PASTE = 2_000  # characters
+END_CHARACTERS, WORD_CHARACTERS = 250, 40
+SHORTENED = "That is a long paste, so it was searched by its beginning, its end and its most telling words."
+
+_ERROR = re.compile(r"(?<![\w.])[\w.]{0,80}(?:Error|Exception|Warning|Interrupt): ")
+_OPERATORS = re.compile(r"""(?<!\S)[-+－＋]+|["“”„«»＂*]""")
+
+
+def error_first(text: str) -> str:
+    """A traceback names its error last, and ranking heeds the first words most."""
+    start = max((match.start() for match in _ERROR.finditer(text)), default=0)
+    if not start or "Traceback" not in text[:start]:
+        return text
+    return f"{text[start : start + END_CHARACTERS]} {text[:start]}{text[start + END_CHARACTERS :]}".strip()
+
+
+def shortened(query: Query, index: Index) -> str | None:
+    """A query that is short enough for a link, or None if this one is. Filters stay; quotes become words."""
+    texts = [clause.text for clause in query.clauses if not clause.name and not clause.sign]
+    if sum(map(len, texts)) + len(texts) <= LONG_PASTE + 1:
+        return None
+    text = " ".join(texts)
+    ordered = error_first(text)
+    (words,) = read_words([ordered], index)
+    ends = f"{ordered[:END_CHARACTERS].rpartition(' ')[0]} {text[-END_CHARACTERS:].partition(' ')[2]}"
+    kept = set(read_words([ends], index)[0].sequence)
+    spans = (span for term, span in words.spans.items() if term in words.weights and term not in kept)
+    telling = [ordered[start:end] for start, end in spans if end - start <= WORD_CHARACTERS]
+    plain = _OPERATORS.sub(" ", " ".join([ends, *telling]))[:LONG_PASTE]
+    conditions = [clause for clause in query.clauses if clause.name or clause.sign]
+    return " ".join([*plain.split(), str(replace(query, clauses=conditions))]).strip()
