@@ -1,12 +1,14 @@
-"""The production web server: gunicorn, or waitress where processes cannot fork.
+"""The production web server: gunicorn's worker processes, or a single one where processes cannot fork.
 
 It runs in a process of its own, so that the one that started it is free to import and index.
 """
 
 import errno
 import logging
+import mmap
 import multiprocessing
 import os
+import select
 import signal
 import socket
 import sys
@@ -16,17 +18,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from threadseek.forum.errors import EngineError, ThreadseekError
 from threadseek.forum.limits import MAX_QUERY_CHARACTERS
 from threadseek.forum.settings import Settings, SiteSettings
 
-THREADS = 8  # in each process; they mostly wait, for a slow visitor or for the cluster
-KEEP_ALIVE_SECONDS = 75  # longer than common proxies keep an idle connection, so that they close it first
 STOP_SECONDS = 5  # for requests in flight
 GIVE_WAY_SECONDS = 0.002  # how long a busier worker leaves a new connection to the others
 TURN_SECONDS = 0.05  # how long a request waits for its turn before it runs beside a slow one
+MEMORY_FOLDER = Path("/dev/shm")
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
@@ -109,8 +111,7 @@ def _taking_turns(application: WSGIApplication) -> WSGIApplication:
     turn = threading.Lock()
 
     def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        # A POST may wait on its visitor's upload.
-        has_turn = environ["REQUEST_METHOD"] == "GET" and turn.acquire(timeout=TURN_SECONDS)
+        has_turn = turn.acquire(timeout=TURN_SECONDS)
         try:
             return application(environ, start_response)
         finally:
@@ -148,20 +149,15 @@ def run_gunicorn(
     announce: Callable[[], None],
 ) -> None:
     from gunicorn.app.base import BaseApplication
-    from gunicorn.http import message
 
-    from threadseek.search.web.parameters import MAX_REQUEST_BYTES
-
-    # gunicorn's setting allows 8 KB or no bound at all, and /ask?q= takes a pasted page.
-    message.MAX_REQUEST_LINE = MAX_REQUEST_BYTES
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "worker_class": _balanced_worker(workers),
-        "threads": THREADS,
-        "keepalive": KEEP_ALIVE_SECONDS,
-        "graceful_timeout": STOP_SECONDS,
-        "limit_request_line": MAX_REQUEST_BYTES,
+        "worker_class": _worker_class(workers),
+        "worker_tmp_dir": str(MEMORY_FOLDER)
+        if os.access(MEMORY_FOLDER, os.W_OK)
+        else None,  # the disk may be full
+        "graceful_timeout": STOP_SECONDS + 1,
         "loglevel": "warning",
         "control_socket_disable": True,  # since version 25.1, it would make one in the home folder
         "when_ready": lambda arbiter: announce(),
@@ -178,23 +174,30 @@ def run_gunicorn(
     Application().run()
 
 
-def _balanced_worker(workers: int) -> type:
-    """Left alone, the first worker to wake takes a whole burst of connections while the others idle."""
-    from gunicorn.workers.gthread import ThreadWorker
+def _worker_class(workers: int) -> type:
+    """gunicorn's own workers give each visitor a thread, for as long as the visitor cares to take."""
+    from gunicorn.workers.base import Worker
 
-    connections = multiprocessing.RawArray("i", workers)  # shared across the fork
+    from threadseek.connections import MOST_CONNECTIONS, Connections
 
-    class BalancedWorker(ThreadWorker):  # type: ignore[misc]
-        def notify(self) -> None:  # gunicorn calls this on each turn of the worker's loop
-            connections[self.age % workers] = self.nr_conns
-            super().notify()
+    loads = memoryview(mmap.mmap(-1, 4 * workers)).cast("i")  # shared across the fork
 
-        def accept(self, *listener: object) -> None:
-            if self.nr_conns > min(connections[:]) + 1:
-                time.sleep(GIVE_WAY_SECONDS)
-            super().accept(*listener)
+    class BufferingWorker(Worker):  # type: ignore[misc]
+        def run(self) -> None:
+            most = min(MOST_CONNECTIONS, os.sysconf("SC_OPEN_MAX") // 2)
+            connections = Connections(self.wsgi, self.sockets[0].sock, most)
+            while self.alive and self.ppid == os.getppid():
+                self.notify()
+                loads[self.age % workers] = len(connections)
+                # Left alone, the first worker to wake takes a whole burst of connections.
+                if len(connections) > min(loads) + 1 and select.select(self.sockets, [], [], 0)[0]:
+                    connections.turn(accepting=False, seconds=GIVE_WAY_SECONDS)
+                connections.turn()
+            deadline = time.monotonic() + STOP_SECONDS
+            while connections.busy and time.monotonic() < deadline:
+                connections.turn(accepting=False)
 
-    return BalancedWorker
+    return BufferingWorker
 
 
 def run_waitress(
@@ -203,8 +206,9 @@ def run_waitress(
     workers: int,
     announce: Callable[[], None],
 ) -> None:
-    from waitress.server import create_server
+    from threadseek.connections import Connections
 
-    server = create_server(make_app(), sockets=[listener], threads=max(workers, THREADS))
+    connections = Connections(make_app(), listener)
     announce()
-    server.run()
+    while True:
+        connections.turn()

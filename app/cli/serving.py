@@ -1,11 +1,13 @@
 """`serve`."""
 
+import math
 import re
 import signal
 import sys
+import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,7 +17,7 @@ from msgspec.structs import replace
 
 from threadseek.cli.common import current_settings
 from threadseek.cli.importing import source_options
-from threadseek.forum.errors import EngineError, ThreadseekError
+from threadseek.forum.errors import EngineError, InputError, ThreadseekError, explain
 from threadseek.forum.progress import show_progress
 from threadseek.forum.settings import Settings
 from threadseek.writing import import_and_index
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from threadseek.server import Server
 
 UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+OVERDUE_SECONDS = 3600  # how long a refresh may run before the site counts as stale
+PURGE_CHECK_SECONDS = 600
 LONGEST_REFRESH_DAYS = 14  # system timers count milliseconds in 31 bits, which is 24 days
 
 
@@ -79,6 +83,9 @@ def serve(
     if demo:
         _serve_demo(settings, sys.stdout.isatty() if browse is None else browse)
     else:
+        if refresh and not settings.importing.stale_hours:
+            overdue = (2 * refresh + OVERDUE_SECONDS) / UNIT_SECONDS["h"]
+            settings = replace(settings, importing=replace(settings.importing, stale_hours=overdue))
         update = partial(import_and_index, settings, sources, **flags) if sources else None
         _serve_archive(settings, update, refresh, bool(browse))
 
@@ -97,7 +104,7 @@ def _serve_demo(users_settings: Settings, browse: bool) -> None:
 
 
 def _serve_archive(
-    settings: Settings, update: Callable[[], object] | None, refresh: float | None, browse: bool
+    settings: Settings, update: Callable[..., object] | None, refresh: float | None, browse: bool
 ) -> None:
     from threadseek.search.web.access.guards import check_sign_in_settings
     from threadseek.search.web.site import check_site_settings
@@ -107,18 +114,52 @@ def _serve_archive(
     listen(settings.site).close()
     check_site_settings(settings.site)
     check_sign_in_settings(settings)
-    if update:
-        click.echo(update())
-    else:
-        _catch_up(settings)
+    with _serving_what_there_is(settings, retrying=bool(refresh)):
+        if update:
+            click.echo(update())
+        else:
+            _catch_up(settings)
     check_sign_in_settings(settings, _is_private(settings))
     with serving(settings) as server, suppress(KeyboardInterrupt):
         _announce(server, browse)
         show_progress(False)
+        due = time.monotonic() + (refresh or math.inf)
         while True:
-            server.keep_serving(refresh)
-            if update:
-                _refresh(update)
+            server.keep_serving(min(max(due - time.monotonic(), 0), PURGE_CHECK_SECONDS))
+            if update and refresh and time.monotonic() >= due:
+                # The owner vouched for the source as it was at the start, not for a half-written later one.
+                _refresh(partial(update, allow_deletions=False))
+                due = time.monotonic() + refresh
+            else:
+                _purge(settings)
+
+
+@contextmanager
+def _serving_what_there_is(settings: Settings, retrying: bool) -> Iterator[None]:
+    """A folder that takes no writes, or a source that will be tried again, need not keep the site down."""
+    from threadseek.pipeline import can_be_served
+
+    try:
+        yield
+    except (ThreadseekError, OSError) as error:
+        if (isinstance(error, InputError) and not retrying) or not can_be_served(settings):
+            raise
+        click.echo(f"Serving the index as it is, since it cannot be updated: {explain(error)}", err=True)
+
+
+def _purge(settings: Settings) -> None:
+    from threadseek.pipeline import purge_if_due
+
+    try:
+        purge_if_due(settings)
+    except Exception as error:
+        click.echo(
+            f"{datetime.now():%F %T} Deleted text could not yet be purged: {_described(error)}", err=True
+        )
+
+
+def _described(error: Exception) -> str:
+    return explain(error) if isinstance(error, ThreadseekError | OSError) else traceback.format_exc()
 
 
 def _is_private(settings: Settings) -> bool:
@@ -157,10 +198,7 @@ def _refresh(update: Callable[[], object]) -> None:
     try:
         outcome = f"Refreshed. {update()}"
     except Exception as error:  # whatever it was, the site goes on with the data it has
-        expected = isinstance(error, ThreadseekError | OSError)
-        outcome = (
-            f"The refresh failed, and will be tried again: {error if expected else traceback.format_exc()}"
-        )
+        outcome = f"The refresh failed, and will be tried again: {_described(error)}"
     click.echo(f"{datetime.now():%F %T} {outcome}", err=True)
 
 

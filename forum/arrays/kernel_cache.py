@@ -5,6 +5,7 @@ numba watches only a kernel's own file, yet it compiles in the kernels and const
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -20,6 +21,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         real = str(Path(function.__code__.co_filename).resolve())
         function.__code__ = function.__code__.replace(co_filename=real)
         super().__init__(function)
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):  # on a full disk the kernel still runs, and is compiled again next time
+            super().save_overload(signature, data)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return (*super()._index_key(signature, codegen), _digest(self._py_func))
