@@ -98,10 +98,10 @@ def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: fl
     (hit,) = make_hits([Found(thread, thread.posts.index(post), score)], words, snapshot.language)
     hit.snippet = opening(own_lines(post), ANSWER_CHARACTERS)  # an answer is read from its beginning
     (hit.highlights,) = highlights([hit.snippet], words, snapshot.language)
-    path: list[Excerpt] = []
+    between = []
     ancestor = posts.get(post.parent_id or "")
-    while ancestor and ancestor.parent_id and len(path) < MOST_PATH_POSTS:
-        path.insert(0, _excerpt(ancestor, PATH_CHARACTERS))
+    while ancestor and ancestor.parent_id:
+        between.append(ancestor)
         ancestor = posts[ancestor.parent_id]
     return Answer(
         **msgspec.structs.asdict(hit),
@@ -109,7 +109,8 @@ def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: fl
         probability=post.answer_probability,
         reason=post.answer_reason,
         question=_excerpt(thread.posts[0], QUESTION_CHARACTERS),
-        path=path,
+        path=[_excerpt(step, PATH_CHARACTERS) for step in reversed(between[:MOST_PATH_POSTS])],
+        replies_between=len(between),
         confirmed_by=_excerpt(posts[post.confirmed_by], PATH_CHARACTERS) if post.confirmed_by else None,
         linked_from=None if thread is asked else asked.thread_id,
     )

@@ -53,6 +53,7 @@ class Answer(Hit, kw_only=True):
     reason: str
     question: Excerpt
     path: list[Excerpt] = []  # the replies that lead from the question to the answer, both excluded
+    replies_between: int = 0  # `path` has only the last six of them
     confirmed_by: Excerpt | None = None
     linked_from: str | None = None  # the thread whose best reply pointed here
 

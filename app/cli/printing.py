@@ -68,6 +68,7 @@ def print_thread(thread: "ThreadDocument") -> None:
         link = (
             f"{post.link} {post.confidence:.0%}: {post.link_reason}" if post.link == "inferred" else post.link
         )
+        link = "its parent is missing" if post.parent_missing else link
         mark = (
             "accepted answer"
             if post.accepted
@@ -108,6 +109,8 @@ def _print_correction(corrected: str | None) -> None:
 def _print_answer(answer: "Answer", label: str) -> None:
     _print_hit(answer, label)
     _say(f"Asked: {answer.question.text}", 4, dim=True)
+    if earlier := answer.replies_between - len(answer.path):
+        _say(f"… {earlier:,} more in between", 4, dim=True)
     for step in answer.path:
         _say(f"Then {step.author or 'someone'}: {step.text}", 4, dim=True)
     standing = "Accepted answer" if answer.accepted else f"Likely answer ({answer.probability:.0%})"

@@ -17,7 +17,7 @@ def note(batch: Batch, documents: Sequence[PostDocument]) -> None:
         document = documents[at]
         document.parent_missing = True
         if document.link == "inferred":
-            document.confidence, document.link_reason = None, REASON
+            document.confidence, document.link_reason = 0.0, REASON
 
 
 def _places(batch: Batch) -> set[int]:

@@ -15,6 +15,7 @@ MAX_LIST_INDENT = 8
 _FENCE = "```"
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}")
 _SCHEME = re.compile(r"(?:https?://|mailto:)?(?:www\.)?", re.IGNORECASE)
+_PICTURE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp)\Z", re.IGNORECASE)
 _ELLIPSIS = re.compile(r" ?(?:\.\.\.|…)")
 
 
@@ -161,7 +162,9 @@ class TextWriter:
         self.marks.point("rule")
 
     def picture(self, address: str, label: str = "") -> None:
-        """It leaves nothing in the text."""
+        """It leaves nothing in the text. Nor does a link from it to itself, or to a larger copy."""
+        if self._link and (self._link[1] == address or _PICTURE_FILE.search(self._link[1])):
+            address, self._link = self._link[1], (self._link[0], "", self._link[2])
         kind: Kind = "figure" if self.at_line_start else "picture"
         self.marks.point(kind, " ".join(label.split()), address.strip().replace(" ", "%20"))
 

@@ -58,21 +58,16 @@ class BlockWriter:
         """The text before each block within the window, with its inline marks, and that block."""
         low, high = max(start or parent.start, self._start), min(parent.end, self._end)
         inline: list[Mark] = []
-        pictured = ""
         for mark in parent.inside:
             if mark.start > self._end or mark.start == self._end < mark.end:
                 break
             if mark.end < self._start or mark.start < self._start == mark.end:
                 continue
-            if pictured and mark.kind == "link" and self._body[mark.start : mark.end] == pictured:
-                yield low, mark.start, inline, None  # the picture links to itself already
-                low, inline = mark.end, []
-            elif mark.kind in INLINE:
+            if mark.kind in INLINE:
                 inline.append(mark)
             else:
                 yield low, mark.start, inline, mark
                 low, inline = max(low, mark.end), []
-            pictured = mark.address
         yield low, high, inline, None
 
     def _flow(self, start: int, end: int, marks: Sequence[Mark], depth: int, by_kind: bool) -> str:
