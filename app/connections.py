@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
-from waitress.server import TcpWSGIServer, create_server
+from waitress.server import create_server
 
 from threadseek.search.web.parameters import MAX_REQUEST_BYTES
 
@@ -58,7 +58,7 @@ class Connections:
             log_socket_errors=False,
             ident="",
         )
-        self._server = cast(TcpWSGIServer, server)
+        self._server: Any = cast(Any, server)  # waitress's stubs have its channels wrong
         self._server.channel_class = _Channel
 
     def __len__(self) -> int:

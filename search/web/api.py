@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 from flask import Blueprint, Response, request
+from werkzeug.exceptions import ServiceUnavailable
 
 from threadseek.forum.errors import QueryError
+from threadseek.indexer.freshness import read_freshness
 from threadseek.indexer.schema.documents import ThreadDocument
 from threadseek.search.results import Answers, OpenQuestions, Overview, Results, ThreadSummary
 from threadseek.search.web import parameters
@@ -108,10 +110,13 @@ def overview(given: parameters.NoParameters) -> Overview:
 
 
 @operation("/healthz")
-def health(given: parameters.NoParameters) -> Health:
-    """Whether searches can be served."""
+def health(given: parameters.HealthCheck) -> Health:
+    """Whether searches can be served: "ok", or "stale" if they can but imports are failing."""
     searcher().check()
-    return Health("ok")
+    stale = read_freshness(current_site().settings, searcher().engine).stale
+    if stale and given.fresh:
+        raise ServiceUnavailable(f"The site is stale. {stale}")
+    return Health("stale" if stale else "ok")
 
 
 @api.get("/api/openapi.json")

@@ -25,6 +25,7 @@ from threadseek.search.web.assistants import assistants
 from threadseek.search.web.feedback import keep_log
 from threadseek.search.web.feeds import feeds
 from threadseek.search.web.forum_links import forum_url, result_url
+from threadseek.search.web.metrics import metrics
 from threadseek.search.web.openapi import Failure
 from threadseek.search.web.pages import pages
 from threadseek.search.web.parameters import MAX_REQUEST_BYTES
@@ -73,7 +74,15 @@ def create_app(settings: Settings, demo: bool = False) -> Flask:
         keep_log(app, log)
     else:
         log.flush()  # one from an earlier run still expires
-    for blueprint in (pages, api, feeds, widget, assistants, *([reports] if site.show_evaluation else [])):
+    for blueprint in (
+        pages,
+        api,
+        feeds,
+        metrics,
+        widget,
+        assistants,
+        *([reports] if site.show_evaluation else []),
+    ):
         app.register_blueprint(blueprint)
     logo = Path(site.logo).expanduser().resolve() if site.logo else STATIC / "icon.svg"
     app.add_url_rule("/logo", "logo", lambda: send_file(logo, max_age=3600))

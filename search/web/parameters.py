@@ -30,6 +30,10 @@ class NoParameters(msgspec.Struct):
     pass
 
 
+class HealthCheck(msgspec.Struct):
+    fresh: Annotated[bool, Meta(description="Answer 503 if the site is stale, too.")] = False
+
+
 class Matching(msgspec.Struct):
     q: Query = ""
     posts: Annotated[bool, Meta(description="Return posts instead of threads.")] = False
