@@ -202,8 +202,11 @@ def _named_records(
     for row in tables.rows(text, separator):
         if row.line > header.line and row.cells != header.cells:
             query, document, written = (row.cells[at] if at < len(row.cells) else "" for at in columns)
-            if not query or not document or (value := _number(written)) is None:
+            if not query or not document:
                 raise _refusal(path, shape, row.line, separator.join(row.written))
+            if (value := _number(written)) is None:
+                cause = f"expected a number under {header.cells[columns[2]]}, but found {written[:80]!r}"
+                raise InputError(path, cause, row.line)
             yield row.line, query, document, value
 
 

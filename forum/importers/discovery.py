@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadseek.forum.errors import InputError, ThreadseekError
 from threadseek.forum.importers.io.files import in_natural_order, plain_name
-from threadseek.forum.importers.registry import IMPORTERS, Importer
+from threadseek.forum.importers.registry import IMPORTERS, Importer, passed_over_note
 from threadseek.forum.importers.source import Candidate, Source
 from threadseek.forum.settings import Settings
 
@@ -19,10 +19,14 @@ class FoundSources:
     format: str | None
     located: list[tuple[Importer, str]] = field(default_factory=list)
     skipped_files: list[str] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
 
     def read(self, settings: Settings) -> Iterator[Source]:
         for importer, location in self.located:
-            yield importer.read(location, settings, self.format)
+            source = importer.read(location, settings, self.format)
+            source.notes += map(passed_over_note, dict.fromkeys(self.passed_over))
+            self.passed_over.clear()
+            yield source
 
 
 def find_sources(locations: Sequence[str], format: str | None = None) -> FoundSources:
@@ -84,17 +88,20 @@ def _find_in_folder(folder: Path, named: Importer | None, found: FoundSources) -
         )
     # A damaged file must fail, not be skipped: with --complete its posts would be removed.
     own = [path for path, kind in entries.items() if (kind or _by_suffix(path, [*kinds])) in kinds]
-    own = [path for path in own if not any(kind.passes_over(path.relative_to(folder)) for kind in kinds)]
     if not own:
         raise InputError(folder, "no file in this folder is of a format that can be imported")
     (importer,) = kinds
     if not importer.file_by_file and importer.recognises(Candidate(str(folder))):
         found.located.append((importer, str(folder)))
         return
+    found.skipped_files += sorted(str(path.relative_to(folder)) for path in entries.keys() - own)
+    private = {path: folder / top for path in own if (top := importer.passes_over(path.relative_to(folder)))}
+    found.passed_over += private.values()
+    if not (own := [path for path in own if path not in private]):
+        raise InputError(folder, passed_over_note(found.passed_over[-1]))
     if not importer.file_by_file and len(own) > 1:
         raise InputError(folder, "it holds several database dumps or sites; name the one to import")
     found.located += [(importer, str(path)) for path in own]
-    found.skipped_files += sorted(str(path.relative_to(folder)) for path in entries.keys() - own)
 
 
 def _entries(folder: Path, named: Importer | None) -> Iterator[tuple[Path, Importer | None]]:

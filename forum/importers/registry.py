@@ -33,9 +33,13 @@ class Importer:
     def recognises(self, candidate: Candidate) -> bool:
         return bool(import_module(self.module, __package__).recognises(candidate))
 
-    def passes_over(self, relative: Path) -> bool:
-        names = (name for part in relative.parts for name in part.split(".") if name)
-        return any(re.fullmatch(self.passed_over, name, re.IGNORECASE) for name in names)
+    def passes_over(self, relative: Path) -> Path | None:
+        """The file or the folder above it that is not to be read."""
+        for path in (*reversed(relative.parents), relative):
+            names = filter(None, path.name.split("."))
+            if any(re.fullmatch(self.passed_over, name, re.IGNORECASE) for name in names):
+                return path
+        return None
 
     def read(self, location: str, settings: Settings, format: str | None) -> Source:
         source: Source = import_module(self.module, __package__).read(location, settings, format)
@@ -60,3 +64,7 @@ IMPORTERS = (
     Importer(".sql.importer", ("phpbb", "mybb", "smf", "vbulletin", "xenforo"), addresses=True),
     Importer(".two_channel", ("2ch",), (".dat",), file_by_file=True),
 )
+
+
+def passed_over_note(path: Path) -> str:
+    return f"{path} was not read, as it may not be public. To import it, name it."

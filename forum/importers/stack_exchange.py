@@ -53,6 +53,8 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
 class _Dump:
     def __init__(self, posts_file: Path, base_url: str, source: Source) -> None:
         self._posts_file, self._base_url, self._left_out = posts_file, base_url, source.left_out
+        self._source = source
+        self._deleted: set[str] = set()
 
     def posts(self) -> Iterator[Post]:
         with closing(sqlite3.connect("")) as self._lookup:  # a temporary file, so memory stays flat
@@ -99,6 +101,10 @@ class _Dump:
         if row["PostTypeId"] not in (QUESTION, ANSWER):
             self._left_out["not a question or answer"] += 1
             return None
+        if "DeletionDate" in row:
+            self._deleted.add(row["Id"])
+            is_question = row["PostTypeId"] == QUESTION
+            (self._source.withdrawn_threads if is_question else self._source.withdrawn).append(row["Id"])
         if not (question := self._question_of(row["Id"])):
             return None
         asks = row["PostTypeId"] == QUESTION
@@ -114,6 +120,8 @@ class _Dump:
         return self._signed(post, row, "OwnerUserId", "OwnerDisplayName", "q" if asks else "a")
 
     def _comment(self, row: Row) -> Post | None:
+        if row["PostId"] in self._deleted:
+            self._source.withdrawn.append(f"c{row['Id']}")
         if not (question := self._question_of(row["PostId"])):
             return None
         text = markdown_to_text(row.get("Text", ""))

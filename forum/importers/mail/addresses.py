@@ -36,15 +36,19 @@ RESERVED_ENDINGS = frozenset({"example", "invalid", "test", "local", "localdomai
 CODE_ENDINGS = frozenset({"data"})  # closed to the public, and common in R: cells@meta.data
 SERVICE_USERS = frozenset({"git", "hg", "svn"})
 # What stands before "at example.com" in prose, in the languages of most pipermail lists.
-PROSE = re.compile(
-    r"is|are|was|were|be|it|its|this|that|these|those|them|one|up|out|over|here|there|and|or|us|me|also|now|only"
-    r"|more|look|looks|found|find|see|online|live|lives|site|website|page|pages|docs|documentation|details"
-    r"|information|account|people|folks|code|server|[a-z]{3,}(?:ted|ked|sed|hed|ced|red|ded|ing)|\w+(?:ble|bile|vel)"
-    r"|y|o|e|es|hay|esta|estan|mira|mirar|busca|buscar|ver|veja|que|todo|tienes|publicado|alojado|cuenta|vai|staat"
-    r"|.*[^\0-\x7f].*",
+PROSE_WORD = re.compile(
+    r"is|are|was|were|be|it|its|this|that|these|those|them|one|up|out|over|here|there|and|or|us|me|also|now"
+    r"|only|more|looks?|found|find|see|online|lives?|site|website|pages?|docs|documentation|details"
+    r"|information|account|people|folks|code|server|y|o|e|es|hay|estan?|mirar?|buscar?|ver|veja|que|todo"
+    r"|tienes|publicado|alojado|cuenta|vai|staat|.*[^\0-\x7f].*",
     re.IGNORECASE,
 )
-CUE = re.compile(r"(?:\b(?:e?-?mail|contact|ask|cc|correo)|[:(\[])\s*$", re.IGNORECASE)
+PROSE_ENDING = re.compile(r"[a-z]{3,}(?:[tkshcrd]ed|ing|ble|bile|vel)", re.IGNORECASE)
+CUE = re.compile(r"\b(?:e?-?mail|contact|ask|to|cc|correo):?\s*$", re.IGNORECASE)
+ACCOUNT_NAME = re.compile(r"[a-z][._+]\w|[a-z]\d", re.IGNORECASE)
+MAIL_SERVICE = re.compile(r"(?:gmail|googlemail|yahoo|hotmail|outlook|aol|gmx|icloud|protonmail)\.")
+DOTTED = re.compile(r"\.[^\W\d]")
+SIGN = re.compile(r"[@＠%\[({](?:(?<=[@＠])|40|at|AT)")
 
 
 def plain_address(written: str) -> str:
@@ -67,21 +71,22 @@ def mask_all(text: str) -> str:
 
 def mask_addresses(text: str, sender: str, at: str | None = None) -> str:
     """`sender` is the writer's own address. `at` is the word that the archive put for every @, if it did."""
-    own_name = sender.partition("@")[0]
+    own_name, spaced_at = sender.partition("@")[0], f" {at or 'at'} "
     lines = text.split("\n")
     for index, line in enumerate(lines):
         if "." not in line:
             continue
-        if "@" in line or " at " in line or " using " in line:
+        is_spelled = " at " in line or " using " in line or spaced_at in line
+        if is_spelled or "@" in line:
             if "mailto:" in line or ATTRIBUTION.search(line):
                 line = mask_all(line)
             elif "<" in line:
                 line = ENCLOSED.sub(MASK, line)
             if own_name in line.lower():
                 line = SCRAMBLED.sub(lambda m: MASK if plain_address(m[0]) == sender else m[0], line)
-        if re.search(r"[@＠]|%40|[\[({](?:at|AT)", line):
+        if SIGN.search(line):
             line = SIGNED.sub(_mask_signed, line)
-        if "<" in line or any(f" {word} " in line for word in (at, *ENGLISH_WORDS) if word):
+        if (is_spelled or "<" in line) and DOTTED.search(line):
             line = _mask_spelled(line, sender, at)
         lines[index] = line
     return "\n".join(lines)
@@ -143,6 +148,8 @@ def _is_address(found: re.Match[str], sender: str, at: str | None) -> bool:
         return True
     if word == "using" and at != word:
         return False
-    if CUE.search(before) or re.search(r"[a-z][._+]\w|[a-z]\d", local, re.IGNORECASE):
-        return not PROSE.fullmatch(local) or word == at
-    return word == at and not PROSE.fullmatch(local)
+    if MAIL_SERVICE.match(host) or ACCOUNT_NAME.search(local):
+        return True
+    if PROSE_WORD.fullmatch(local):
+        return False
+    return bool(CUE.search(before)) or (word == at and not PROSE_ENDING.fullmatch(local))

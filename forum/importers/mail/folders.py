@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadseek.forum.importers.io.files import in_natural_order, open_bytes, read_start
 from threadseek.forum.importers.mail.mbox import BOM, MAX_MESSAGE_BYTES, begins_with_mail, split_mails
-from threadseek.forum.importers.registry import TRASH_NAMES, UNSENT_NAMES
+from threadseek.forum.importers.registry import TRASH_NAMES, UNSENT_NAMES, passed_over_note
 
 MAIL_FOLDERS = ("cur", "new", "arctxt")
 TRASH = re.compile(TRASH_NAMES, re.IGNORECASE)
@@ -30,7 +30,7 @@ def folder_mails(folder: Path, notes: list[str], trashed: bool = False) -> Itera
         names = path.name.split(".")  # Maildir++ writes Trash/2024 as .Trash.2024
         in_trash = trashed or any(map(TRASH.fullmatch, names))
         if any(map(NOT_THE_LISTS.fullmatch, names)):
-            notes.append(f"{path} was not read, as its mail may not be public. Name it to import it.")
+            notes.append(passed_over_note(path))
         elif path.is_dir():
             yield from folder_mails(path, notes, in_trash)
         elif path.is_file() and begins_with_mail(read_start(path).removeprefix(BOM).lstrip()):

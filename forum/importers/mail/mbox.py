@@ -19,6 +19,7 @@ MAIL_HEADERS = frozenset(
 ENVELOPES = (b"From ", b"From\t", b"From\n", b"From\r", BOM + b"From ")
 DATED = re.compile(rb"From.{0,400}?\d:\d\d")
 TERSE = re.compile(rb"From(?:\s+\S+)?\s*$|From\s+(?:-|\S*@\S*)\s")  # no sentence begins so
+GLUED_ENVELOPE = re.compile(rb"(?<![>\s])From .{1,400} \d\d:\d\d:\d\d (?:\S+ )?\d{4}\s*$")
 PASTED_PATCH = re.compile(rb"From [0-9a-f]{40} Mon Sep 17 00:00:00 2001")
 OTHER_SEPARATOR = re.compile(rb"(?:\x01{4}|\x0c|={20,}|#! rnews \d+)\s*$")
 ESCAPED_FROM = re.compile(rb">+From ")
@@ -44,6 +45,13 @@ def split_mails(path: Path) -> Iterator[bytes]:
             if not (first.startswith(ENVELOPES) or HEADER.match(first) or OTHER_SEPARATOR.match(first)):
                 raise InputError(path, 'this is not an mbox file, which begins with a "From " line', number)
             yield from _Splitter(first).mails(lines)
+
+
+def _unglued(line: bytes) -> tuple[bytes, ...]:
+    """Files that were joined may lack the line break between them."""
+    if (at := line.rfind(b"From ")) > 0 and GLUED_ENVELOPE.match(line, at) and line[:at] != BOM:
+        return line[:at] + b"\n", line[at:]
+    return (line,)
 
 
 def _head(lines: list[bytes]) -> Iterable[bytes]:
@@ -79,31 +87,37 @@ class _Splitter:
         self._other_separator = bool(OTHER_SEPARATOR.match(first))
         self._pasted_patches = not PASTED_PATCH.match(first)
         header = None if self._enveloped or self._other_separator else HEADER.match(first)
-        self._openings = ENVELOPES + ((header[0],) if header else ())
+        self._first_header = (header[0],) if header else ()  # with nothing between them, each mail's
         self._mail = bytearray()
+        self._held: list[bytes] = []  # a line that may be a separator, and the lines that will tell
 
     def mails(self, lines: Iterator[bytes]) -> Iterator[bytes]:
-        held: list[bytes] = []  # a line that may be a separator, and the lines that will tell
         for line in chain([self._first], lines):
-            opens = line.startswith(self._openings) or (self._other_separator and OTHER_SEPARATOR.match(line))
-            if held:
-                is_separator = opens and not (HEADER.match(line) and line.startswith(self._openings[-1]))
-                head_ends = not line.strip() and (len(held) > 1 or not held[0].startswith(ENVELOPES))
-                if not is_separator and not head_ends and len(held) < MAX_HEAD_LINES:
-                    held.append(line)
-                    continue
-                yield from self._settle(held)
-                held = []
-            if opens:
-                held = [line]
-            else:
-                self._add(line)
-        if held:
-            yield from self._settle(held)
+            if self._held or not self._enveloped or line.find(b"From") >= 0:
+                for part in _unglued(line):
+                    yield from self._take(part)
+            elif len(self._mail) <= MAX_MESSAGE_BYTES:  # nearly every line goes this short way
+                self._mail += line
+        if self._held:
+            yield from self._settle()
         if self._mail.strip():
             yield bytes(self._mail)
 
-    def _settle(self, held: list[bytes]) -> Iterator[bytes]:
+    def _take(self, line: bytes) -> Iterator[bytes]:
+        is_separator = line.startswith(ENVELOPES) or (self._other_separator and OTHER_SEPARATOR.match(line))
+        if held := self._held:
+            head_ends = not line.strip() and (len(held) > 1 or not held[0].startswith(ENVELOPES))
+            if not is_separator and not head_ends and len(held) < MAX_HEAD_LINES:
+                held.append(line)
+                return
+            yield from self._settle()
+        if is_separator or line.startswith(self._first_header):
+            self._held = [line]
+        else:
+            self._add(line)
+
+    def _settle(self) -> Iterator[bytes]:
+        held, self._held = self._held, []
         opening, *rest = held
         head = list(_head(rest))
         if opening.startswith(ENVELOPES):
@@ -112,7 +126,7 @@ class _Splitter:
             if len(head) < len(rest) and b"message-id" not in names:  # after a gap, as a forwarded mail's
                 names = set()
             begins = _opens_mail(opening, names, self._pasted_patches)
-            head.insert(0, opening.removeprefix(BOM))
+            head.insert(0, b"From " + opening.removeprefix(BOM)[4:].lstrip(b" \t"))
         elif OTHER_SEPARATOR.match(opening):
             begins = len(_names(head)) >= 2 or not opening.startswith(b"=")
         else:

@@ -115,7 +115,8 @@ class Message:
         )
 
     def _header(self, name: str) -> str:
-        value = self._headers.get(name, "")
+        if not (value := self._headers.get(name)):
+            return ""
         return " ".join(value.encode("ascii", "surrogateescape").decode(self._encoding, "replace").split())
 
     def _forbids_archiving(self) -> bool:

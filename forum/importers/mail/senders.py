@@ -39,7 +39,8 @@ def sender_id(address: str) -> str:
 def find_sender(header: Callable[[str], str]) -> Sender:
     """`header` gives a header's decoded value by its name in lower case."""
     written_name, written = _mailbox(header("from"))
-    name, address = _without_addresses(VIA.sub("", written_name)), plain_address(written)
+    at = word_for_at(written)
+    name, address = _without_addresses(VIA.sub("", written_name), at), plain_address(written)
     own = address
     if original := _mailbox(header("x-original-from"))[1]:
         own = plain_address(original)
@@ -52,7 +53,7 @@ def find_sender(header: Callable[[str], str]) -> Sender:
     if nameless or (own and not name):
         name = (name.rstrip("-") or own.partition("@")[0])[:3] + "…"
     key = written_name if " via " in written_name else written if own == _unwrapped(address) else ""
-    return Sender(name, own, word_for_at(written), _hashed(_as_written(key)) if key else None)
+    return Sender(name, own, at, _hashed(_as_written(key)) if key else None)
 
 
 def _hashed(key: str) -> str:
@@ -79,9 +80,11 @@ def _mailbox(value: str) -> tuple[str, str]:
     return name, address
 
 
-def _without_addresses(name: str) -> str:
+def _without_addresses(name: str, at: str | None) -> str:
     name = name.strip(" '\"")
-    if SCRAMBLED.fullmatch(name) or word_for_at(name):
+    if at:
+        name = re.sub(rf" {re.escape(at)} (?=[\w-]+\.\w)", "@", name)
+    if SCRAMBLED.fullmatch(name):
         return ""
     if yahoo := YAHOO_SENDER.fullmatch(name):
         name = yahoo[1]

@@ -7,8 +7,8 @@ import pytest
 import zstandard
 
 from tests.forum.archives import Workspace, files_holding, row, write_rows
+from tests.forum.importers.mail.test_importer import mail
 from tests.forum.importers.mutations import mutations
-from tests.forum.importers.test_mail import mail
 from threadseek.forum.errors import InputError, ThreadseekError
 
 POSTS_XML = """\ufeff<?xml version="1.0" encoding="utf-8"?>

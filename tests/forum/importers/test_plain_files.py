@@ -63,6 +63,22 @@ def test_backslashes_used_both_ways_are_named(tmp_path):
         bodies(tmp_path, 'thread_id,post_id,body\n1,1,"C:\\kiln\nlog"\n1,2,"Say \\"hi\\" twice"\n')
 
 
+def test_what_a_stack_exchange_dump_shows_as_deleted_goes_without_a_flag(tmp_path):
+    def dump(mark):
+        rows = [
+            f'<row Id="{number}" PostTypeId="1" CreationDate="2024-03-01T10:00:00" {mark * (number > 1)} />'
+            for number in range(1, 300)
+        ]
+        (tmp_path / "dump").mkdir(exist_ok=True)
+        (tmp_path / "dump" / "Posts.xml").write_text(f"<posts>{''.join(rows)}</posts>")
+        return tmp_path / "dump"
+
+    space = Workspace(tmp_path)
+    space.read(dump(""))
+    space.read(dump('DeletionDate="2024-03-02T10:00:00"'))
+    assert list(space.posts) == ["1"]
+
+
 def test_a_reddit_post_that_was_deleted_after_the_crawl_goes(tmp_path):
     def comments(*revisits):
         rows = [

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.forum.archives import files_holding
-from tests.forum.importers.test_mail import List, mail
+from tests.forum.importers.mail.test_importer import List, mail
 
 SECRET = "X-No-Archive: yes\n"
 
@@ -38,6 +38,8 @@ def write(folder, files):
         "From ann@example.com 1741000000\n",
         "From -8374652910\n",
         "From \n",
+        "From\n",
+        "From\tann@example.com\tMon Mar  3 10:01:00 2025\n",
         "From the list of potters\n",
         f"From {'a1' * 20} Mon Sep 17 00:00:00 2001\n",
         "\xef\xbb\xbfFrom - \n",
@@ -75,6 +77,11 @@ def test_a_single_mail_keeps_the_mail_that_it_forwards(space):
     assert space.only_post.body == body
 
 
+def test_files_joined_without_a_line_break(space):
+    space.receive(mail("a").rstrip(), mail("b", headers=SECRET))
+    assert space.threads == [["a"]]
+
+
 def test_mboxrd_loses_one_mark(space):
     space.receive(mail("a", body=">From here\n>>From there"))
     assert space.only_post.body == "From here\n>From there"
@@ -103,6 +110,13 @@ def test_a_maildir_with_its_subfolders_but_not_its_private_ones(space, top):
     summary = space.read(write(space.folder / "box", top | files))
     assert space.threads == [["dotted"], ["nested"], ["top"]]
     assert ".Sent" in str(summary)
+
+
+def test_a_mail_programs_own_files_are_read_only_when_named(space):
+    folder = write(space.folder / "Local Folders", {"Clay": mail("a"), "Sent": mail("b", "Glaze")})
+    assert "Sent was not read" in str(space.read(folder))
+    assert space.threads == [["a"]]
+    assert space.read(folder / "Sent").added == 1
 
 
 def test_a_trashed_mail_goes_unless_a_copy_remains(space):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.forum.archives import files_holding
-from tests.forum.importers.test_mail import List, mail
+from tests.forum.importers.mail.test_importer import List, mail
 from threadseek.forum.archive.removal import remove
 from threadseek.forum.importers.mail.addresses import mask_addresses
 from threadseek.forum.importers.mail.senders import find_sender, sender_id
@@ -26,6 +26,7 @@ def space(tmp_path):
         ("https://example.org/leave?who=bo%40example.com", "https://example.org/leave?who=…@…"),
         ("bo [at] example.com, bo＠example.jp", "…@…, …@…"),
         ("Bo <bo op example.nl> weet het", "Bo <…@…> weet het"),
+        ("Write to irving at example.com, or bo at gmail.com", "Write to …@…, or …@…"),
         ("Try bo.ray at example.com first", "Try …@… first"),
     ],
 )
@@ -37,7 +38,7 @@ def test_addresses_are_masked(text, masked):
 def test_code_and_prose_stay(at):
     text = (
         "cells@meta.data, x@coords.nrs, logo@2x.png, react@18.2.0, a@b.to(c), root@example.com:/srv\n"
-        "It is available at example.org, hosted at example.com, see Docs at www.example.com\n"
+        "It is available at example.org, (hosted at example.com), see Docs at www.example.com\n"
         "Está en example.org y el manual en example.org/horno, o falla en setup.cfg\n"
         "<a href=x.html> and we fit it using data.table or Clay 2 using example.com"
     )
@@ -84,6 +85,13 @@ def test_pipermails_spelling_in_any_language(space, at):
 def test_a_rewritten_sender_is_known_again(headers):
     sender = find_sender(lambda name: headers.get(name, ""))
     assert (sender.name, sender.id) == ("Ann Lee", sender_id("ann@example.com"))
+
+
+def test_a_name_with_a_dot_is_no_address():
+    assert (
+        find_sender(lambda name: "Mary de St.Clair <m@example.com>" * (name == "from")).name
+        == "Mary de St.Clair"
+    )
 
 
 @pytest.mark.parametrize("named", ["ann@example.com", "Ann Lee"])
