@@ -74,7 +74,8 @@
     constructor(field) {
       this.field = field;
       this.floats = isSearchBox(field);
-      this.box = element("div", { className: `panel ${this.floats ? "search" : "topic"}`, part: "panel", hidden: true });
+      this.box = element("nav", { className: `panel ${this.floats ? "search" : "topic"}`, part: "panel", hidden: true });
+      this.box.ariaLabel = this.floats ? "Matching threads" : "Similar threads";
       this.status = element("div", { className: "status", role: "status" });
       this.host = element("threadseek-widget");
       const root = this.host.attachShadow({ mode: "open" });

@@ -1,4 +1,8 @@
+import os
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.search.web.forums import write_forum
 from threadseek.cli.importing import import_and_index
@@ -17,3 +21,12 @@ def site_settings(tmp_path_factory):
 @pytest.fixture(scope="session")
 def client(site_settings):
     return create_app(site_settings).test_client()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
