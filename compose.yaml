@@ -8,6 +8,8 @@ x-threadseek: &threadseek
     THREADSEEK_ELASTICSEARCH_URL: http://elasticsearch:9200
     THREADSEEK_ELASTICSEARCH_USERNAME: elastic
     THREADSEEK_ELASTICSEARCH_PASSWORD: ${ELASTIC_PASSWORD:?choose a password of six or more characters}
+    THREADSEEK_SIGN_IN_OWNER_PASSWORD: ${OWNER_PASSWORD:-}
+    THREADSEEK_SIGN_IN_MEMBERS_PASSWORD: ${MEMBERS_PASSWORD:-}
   depends_on:
     elasticsearch:
       condition: service_healthy
@@ -36,9 +38,12 @@ services:
     ports:
       - 127.0.0.1:8000:8000
     volumes:
+      - site:/data # the log of searches, and the key that signs cookies
       - compiled:/cache
     healthcheck:
-      test: python -c "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"
+      test: >-
+        python -c "import httpx, os; httpx.get('http://127.0.0.1:8000/healthz',
+        auth=('', os.environ['THREADSEEK_SIGN_IN_MEMBERS_PASSWORD'])).raise_for_status()"
       start_period: 2m
 
   # docker compose run --rm threadseek import /sources/FILE
@@ -52,6 +57,7 @@ services:
       - ${SOURCES:-.}:/sources:ro
 
 volumes:
+  site:
   archive:
   compiled:
   indices:

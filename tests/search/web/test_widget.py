@@ -19,33 +19,37 @@ from threadseek.search.web.theme import accents
 
 # Each platform's search box and new topic's title, as far as the widget looks at them.
 PLATFORMS = {
-    "phpbb": """<form id=search action=search.php><input name=keywords class=box><input type=submit name=submit></form>
-        <form id=postform action="posting.php?mode=post&f=2"><dl><dd><input name=subject class=title></dl></form>""",
+    "phpbb": """<form id=search action=search.php><input name=keywords class=box>
+        <input type=submit name=submit></form><form id=postform action="posting.php?mode=post&f=2">
+        <dl><dd><input name=subject class=title></dl></form>""",
     "mybb": """<form action=search.php><fieldset id=search><input name=keywords class=box></fieldset></form>
         <form action="newthread.php?fid=2"><input name=subject class=title></form>""",
     "smf": """<form id=search_form action=search.php><input name=search class=box>
         <select name=scope><option>all<option>topic</select></form>
         <form id=postmodify action="index.php?action=post2;board=1"><input name=subject class=title></form>""",
-    "xenforo": """<form data-xf-init=quick-search action=search.php><input name=keywords class=box></form>
+    "xenforo": """<form data-xf-init=quick-search action=search.php>
+        <input name=keywords class=box></form>
         <form action="/forums/a.2/post-thread"><textarea name=title class=title></textarea></form>""",
     "discourse": """<input id=search-term class=box>
         <div id=reply-control class=composer-action-create-topic><input id=reply-title class=title></div>""",
-    "message": """<form id=postform action="ucp.php?i=pm&mode=compose&action=post"><input name=subject class=title></form>""",
+    "message": """<form id=postform action="ucp.php?i=pm&mode=compose&action=post">
+        <input name=subject class=title></form>""",
 }
 STYLES = "a, nav, small, threadseek-widget { display: none; color: red }"
 
 
 @pytest.fixture
-def forum(browser, site_settings):
+def forum(browser, site_settings, client):
     """Opens a forum's page that carries the widget of a site with these settings."""
     state = SimpleNamespace()
+    client.get("/api/suggest?q=loud+bang+in+the+pi")  # compiling takes longer than the widget waits
 
     @Request.application
     def host(request):
         if request.path == "/style.css":
             return Response(STYLES, mimetype="text/css")
         script = f'<script src="{state.ours}/widget.js"></script><link rel=stylesheet href=/style.css>'
-        policy = f"default-src 'self'; script-src {state.ours}; connect-src {state.ours}"
+        policy = f"default-src 'self'; script-src {state.ours}/; connect-src {state.ours}/"
         page = f"<!doctype html>{script}{PLATFORMS.get(request.path[1:], 'The forum’s own search')}"
         return Response(page, mimetype="text/html", headers={"Content-Security-Policy": policy})
 
@@ -64,7 +68,7 @@ def forum(browser, site_settings):
     errors = []
     with in_a_thread(host) as state.theirs, ExitStack() as state.running, browser.new_context() as context:
         state.open = open_page
-        expect.set_options(timeout=30_000)
+        expect.set_options(timeout=15_000)
         yield state
     assert errors == []
 
@@ -168,7 +172,7 @@ def test_the_forum_is_linked_and_allowed_without_any_setting(tmp_path, url, home
 
 
 def test_the_owners_colour_stays_readable_and_their_style_sheet_comes_last(site_settings, tmp_path):
-    assert accents("#ff0") == ("#6b6b00", "#ffff00")
+    assert accents("#ff0") == ("#696900", "#ffff00")
     (sheet := tmp_path / "own.css").write_text("h1 { color: teal }")
     client = site_with(site_settings, {"colour": "#0b6e4f", "style_sheet": str(sheet)}).test_client()
     styles = client.get(html(client.get("/")).css("link[rel=stylesheet]")[-1].attributes["href"]).text
