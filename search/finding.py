@@ -16,6 +16,7 @@ from threadseek.search.matching import Matching, Row, distinct_threads
 from threadseek.search.pins import pinned_threads
 from threadseek.search.present.explanations import explanation
 from threadseek.search.present.hits import Found, make_hits, missing_words, thread_answer
+from threadseek.search.query.syntax import parse
 from threadseek.search.query.terms import Words
 from threadseek.search.rank import features
 from threadseek.search.rank.baselines import BASELINES
@@ -41,7 +42,9 @@ class Request:
 
 
 def find(snapshot: Snapshot, text: str, request: Request) -> Results:
-    reading = read_query(snapshot, text, request.posts, request.literal)
+    # What the owner pinned a thread to is no slip.
+    literal = request.literal or bool(pinned_threads(snapshot.index.manifest, parse(text).words()))
+    reading = read_query(snapshot, text, request.posts, literal)
     query, words, conditions = reading.query, reading.words, reading.conditions
     if not words.weights and not conditions and query.clauses:  # nothing but punctuation
         return Results(total=0, hits=[], query=reading.text, notes=query.notes)

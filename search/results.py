@@ -15,6 +15,7 @@ class ThreadAnswer(Excerpt, kw_only=True):
     """How a thread's own answer begins."""
 
     accepted: bool
+    chosen_by_owner: bool = False
     probability: float
 
 

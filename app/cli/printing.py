@@ -70,7 +70,7 @@ def print_thread(thread: "ThreadDocument") -> None:
         )
         link = "its parent is missing" if post.parent_missing else link
         mark = (
-            "accepted answer"
+            ("the owner's choice" if thread.chosen_by_owner else "accepted answer")
             if post.accepted
             else "likely answer"
             if post.post_id == thread.answer_id
@@ -96,7 +96,8 @@ def print_thread(thread: "ThreadDocument") -> None:
             bold=True,
         )
     for post in ranked:
-        standing = "accepted" if post.accepted else f"{post.answer_probability:.0%}"
+        marked = "chosen" if thread.chosen_by_owner else "accepted"
+        standing = marked if post.accepted else f"{post.answer_probability:.0%}"
         _say(_joined(f"{post.answer_rank}. {post.post_id}", post.author, standing, post.answer_reason), 2)
 
 
@@ -113,7 +114,8 @@ def _print_answer(answer: "Answer", label: str) -> None:
         _say(f"… {earlier:,} more in between", 4, dim=True)
     for step in answer.path:
         _say(f"Then {step.author or 'someone'}: {step.text}", 4, dim=True)
-    standing = "Accepted answer" if answer.accepted else f"Likely answer ({answer.probability:.0%})"
+    marked = "Chosen answer" if answer.chosen_by_owner else "Accepted answer"
+    standing = marked if answer.accepted else f"Likely answer ({answer.probability:.0%})"
     _say(
         _joined(standing, answer.reason, answer.linked_from and f"linked from thread {answer.linked_from}"),
         4,

@@ -10,6 +10,7 @@ from werkzeug import Response
 from threadseek.forum.archive.corrections import Correction
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.errors import NotFoundError, ThreadseekError
+from threadseek.indexer.freshness import read_freshness
 from threadseek.owner.exports import period
 from threadseek.owner.failures import failures
 from threadseek.search.usage.log import KEPT_DAYS
@@ -44,6 +45,7 @@ def overview() -> str:
         usage=usage,
         problem=problem,
         corrections=_corrections(),
+        freshness=read_freshness(current_site().settings, searcher().engine),
         origins=allowed_origins(),
     )
 

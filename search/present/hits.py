@@ -65,6 +65,7 @@ def thread_answer(thread: ThreadDocument) -> ThreadAnswer | None:
         author=post.author,
         text=opening(own_lines(post), ROW_ANSWER_CHARACTERS),
         accepted=post.accepted,
+        chosen_by_owner=thread.chosen_by_owner,
         probability=post.answer_probability,
     )
 

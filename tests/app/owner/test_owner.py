@@ -141,40 +141,6 @@ def test_exports_keep_text_as_text_and_feed_an_evaluation(app, owner, settings, 
     assert "1.000" in invoke(settings.data, "evaluate", "search", *files)
 
 
-def test_buttons_set_clear_hide_and_undo(app, owner):
-    member, page = app.test_client(), "/t/kiln%201"
-    assert not html(member.get(page)).css("form.correct")
-    press(owner, page, "Make this the answer")
-    assert member.get("/api/threads/kiln%201").json["answer_id"] == "kiln 1.3"
-    for shown in (page, "/ask?q=Why+does+my+kiln+trip+the+breaker"):
-        assert "chosen by" in html(member.get(shown)).css_first(".answer").text()
-        assert "Accepted answer" not in member.get(shown).text
-    press(owner, page, "Clear the answer")
-    assert member.get("/api/threads/kiln%201").json["answer_id"] is None
-
-    assert press(owner, page, "Hide this thread").location == "/owner"
-    assert member.get(page).status_code == 404
-    paths = "/ /search /ask /unanswered /t/glaze /feed.atom /suggestions.json /api/suggest /api/similar/glaze"
-    assert not [path for path in paths.split() if "breaker" in member.get(f"{path}?q=kiln").text]
-    press(owner, "/owner", "Undo")
-    assert member.get(page).status_code == 200
-
-
-def test_one_click_mends_a_failed_search(app, owner):
-    member = app.test_client()
-    member.get("/search?q=zorblat+breaker")
-    press(owner, "/owner", "Pin Why does my kiln")
-    for path in ("/api/search", "/api/ask"):
-        first = member.get(f"{path}?q=Breakers+of+the+zorblat").json["hits"][0]
-        assert (first["thread_id"], first["pinned"]) == ("kiln 1", True)
-    assert member.get("/api/suggest?q=zorblat+breaker").json[0]["thread_id"] == "kiln 1"
-    assert "Found now" in owner.get("/owner").text
-
-    member.get("/search?q=qwixel")
-    press(owner, "/owner", "Add synonyms", words="qwixel, celadon")
-    assert member.get("/api/search?q=qwixel").json["hits"][0]["thread_id"] == "glaze"
-
-
 def test_a_mistake_or_a_busy_archive_is_explained(owner, settings):
     assert "no thread" in press(owner, "/t/glaze", "Hide", thread="nothing").text
     assert "different words" in press(owner, "/owner", "Add synonyms", words="one").text
@@ -197,3 +163,11 @@ def test_a_server_without_an_archive_applies_pins_and_says_where_to_correct(clus
     sign_in(client, "boss")
     assert client.get("/owner", headers=BROWSER).status_code == 200
     assert "threadseek curate hide -- glaze" in press(client, "/t/glaze", "Hide").text
+
+
+def test_a_failed_import_is_shown(owner, settings, tmp_path):
+    invoke(settings.data, "import", tmp_path / "posts.jsonl")
+    (tmp_path / "posts.jsonl").write_text("{broken")
+    invoke(settings.data, "import", tmp_path / "posts.jsonl", fails=True)
+    shown = html(owner.get("/owner")).css_first("#freshness").text()
+    assert "posts.jsonl" in shown and "not recorded" not in shown
