@@ -31,7 +31,7 @@ class Given(msgspec.Struct):
     days: Annotated[int, msgspec.Meta(ge=1, le=KEPT_DAYS)] = 30
 
 
-@owner.get("")
+@owner.get("", strict_slashes=False)
 def overview() -> str:
     days = parameters.parse(Given, request.args).days
     usage, problem = {}, ""

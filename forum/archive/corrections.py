@@ -113,7 +113,7 @@ def take_corrections(posts: Iterable[Post], source: str, site: str | None) -> It
         try:
             # It is text in an export that was turned into a table.
             rows = msgspec.json.decode(carried) if isinstance(carried, str) else carried
-            corrections = msgspec.convert(rows, list[Correction])
+            corrections = msgspec.convert(rows, list[Correction], strict=False)
         except msgspec.DecodeError as error:
             raise InputError(
                 source, f"the {EXPORT_KEY} of post {post.post_id} cannot be read: {error}"

@@ -29,6 +29,8 @@ def synonyms(words: Sequence[str]) -> Correction:
 
 def correct(settings: Settings, correction: Correction) -> Correction:
     """The correction as stored. One that is already in force is not stored twice."""
+    if str(correction).encode(errors="replace").decode() != str(correction):
+        raise QueryError("That is not UTF-8 text. Check the terminal's encoding.")
     Archive.open(settings.data_folder).close()  # there must be one
     with writer_lock(settings), changing(settings.data_folder) as changes:
         in_force = read_corrections(changes.database)

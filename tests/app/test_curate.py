@@ -158,6 +158,7 @@ def test_mistakes_are_named_and_change_nothing(data, tmp_path):
         (("pin", "?!", "kiln"), "no words"),
         (("pin", "casino", "spam"), "Undo correction 1"),
         (("synonyms", "Kiln", "kiln"), "different words"),
+        (("pin", "caf\udce9", "kiln"), "not UTF-8"),
         (("undo", 10**30), "no correction"),
     ]:
         assert message in invoke(data, "curate", *arguments, fails=True)

@@ -85,12 +85,19 @@ def _admit_members() -> AnyResponse | None:
 
 
 def _is_member() -> bool:
-    given, sent = current_site().settings.sign_in, request.authorization
+    given = current_site().settings.sign_in
     if given.members_header and from_proxy() and request.headers.get(given.members_header, "").strip():
         return True
     if not given.members_password:
         return False
-    return holds("members") or (sent is not None and is_right("members", sent.password or sent.token or ""))
+    return holds("members") or bool((sent := _sent_password()) and is_right("members", sent))
+
+
+def _sent_password() -> str | None:
+    scheme, _, rest = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":  # werkzeug would read a password that has = in it as parameters
+        return rest.encode("latin-1", "replace").decode(errors="replace")
+    return request.authorization.password if request.authorization else None
 
 
 def _admit_owner() -> AnyResponse | None:

@@ -68,11 +68,11 @@ def test_members_sign_in_once_and_programs_send_the_password(private):
     assert "Quentin" in page.text and page.cache_control.private
     assert not client.get("/find/static/site.css").cache_control.public
 
-    program = site_with(private, members_password="clay").test_client()
+    program = site_with(private, members_password="a=b c").test_client()
     assert program.get("/feed.atom").headers["WWW-Authenticate"].startswith("Basic")
-    assert program.get("/feed.atom", auth=("anyone", "clay")).status_code == 200
-    assert program.get("/api/search?q=dues", headers={"Authorization": "Bearer clay"}).json["total"] == 1
-    assert program.get("/api/search?q=dues", auth=("clay", "")).status_code == 401
+    assert program.get("/feed.atom", auth=("anyone", "a=b c")).status_code == 200
+    assert program.get("/api/search?q=dues", headers={"Authorization": "Bearer a=b c"}).json["total"] == 1
+    assert program.get("/api/search?q=dues", auth=("a=b c", "")).status_code == 401
 
 
 def test_a_proxy_is_believed_only_from_its_address(private):
