@@ -47,7 +47,7 @@ class _BeirQuery(msgspec.Struct):
 def read_queries(path: Path) -> Queries:
     """Read `id TAB text` lines, TREC topics (their titles) or BEIR's JSON Lines."""
     text = _read_text(path)
-    if re.search(r"(?im)^\s*<top>", text):
+    if re.search(r"(?im)^[ \t]*<top>", text):
         entries = _topics(path, text)
     elif text.lstrip().startswith("{"):
         entries = _beir_queries(path, text)

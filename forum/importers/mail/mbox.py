@@ -121,10 +121,9 @@ class _Splitter:
         opening, *rest = held
         head = list(_head(rest))
         if opening.startswith(ENVELOPES):
-            has_head = bool(head) and (HEADER.match(head[0]) or ESCAPED_FROM.match(head[0]))
-            names = _names(head) if has_head else set()
-            if len(head) < len(rest) and b"message-id" not in names:  # after a gap, as a forwarded mail's
-                names = set()
+            names = _names(head)
+            if not (rest and HEADER.match(rest[0])) and b"message-id" not in names:
+                names = set()  # headers below a gap or other words are more often a forwarded mail's
             begins = _opens_mail(opening, names, self._pasted_patches)
             head.insert(0, b"From " + opening.removeprefix(BOM)[4:].lstrip(b" \t"))
         elif OTHER_SEPARATOR.match(opening):

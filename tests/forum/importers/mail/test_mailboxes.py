@@ -36,6 +36,7 @@ def write(folder, files):
         "From ann@example.com Mon Mar  3 10:01:00 2025\n\n",
         "From ann@example.com Mon Mar  3 10:01:00 2025\n>From relay Mon Mar  3 10:01:00 2025\n",
         "From ann@example.com 1741000000\n",
+        "From ann@example.com Mon Mar  3\n 10:01:00 2025\n",
         "From -8374652910\n",
         "From \n",
         "From\n",
