@@ -2,18 +2,19 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
 from threadseek.forum.formatting import WORDLESS, Formatting, Mark, every_mark
 
-MAX_COMPARED_PARTS = 20_000  # comparing takes quadratic time; a longer stretch counts as changed whole
-_LINE = re.compile(r"[^\n]+|\n")
+MAX_COMPARED_PARTS = 20_000  # comparing takes quadratic time; all that follows counts as changed
+_LINE = re.compile(r"[^\n]+")
 _WORD = re.compile(r"\w+|\W")
 _STAND_IN = re.compile("\ufffc(\\d{1,9})\ufffc")
 
+Part = re.Match[str]
 Change = tuple[int, int, int, int]  # a stretch of the former text, and the one that took its place
 
 
@@ -52,7 +53,7 @@ def realigned(marks: Formatting, former: str, text: str) -> Formatting:
     """The marks of `former`, moved to `text`. One whose words are all gone is dropped."""
     if not marks or former == text:
         return marks
-    changed = list(changes(former, text))
+    changed = list(_changed_words(former, text))
     starts, ends = [change[0] for change in changed], [change[1] for change in changed]
 
     def new_start(offset: int) -> int:
@@ -79,35 +80,33 @@ def realigned(marks: Formatting, former: str, text: str) -> Formatting:
     return tuple(moved(marks, 0, len(text)))
 
 
-def changes(former: str, text: str) -> Iterator[Change]:
-    """Line by line, and within a line that was only altered, word by word."""
-    for start, end, start_now, end_now in _differences(former, text, _LINE):
-        old, new = former[start:end], text[start_now:end_now]
-        if "\n" in old or "\n" in new:
-            yield start, end, start_now, end_now
-        else:
-            for low, high, low_now, high_now in _differences(old, new, _WORD):
-                yield start + low, start + high, start_now + low_now, start_now + high_now
+def changed_lines(former: str, text: str) -> Iterator[Change]:
+    """Each stretch runs from the end of a line that stayed to the start of the next such line."""
+    return _differences(former, text, _LINE)
+
+
+def _changed_words(former: str, text: str) -> Iterator[Change]:
+    for start, end, start_now, end_now in changed_lines(former, text):
+        for low, high, low_now, high_now in _differences(former[start:end], text[start_now:end_now], _WORD):
+            yield start + low, start + high, start_now + low_now, start_now + high_now
 
 
 def _differences(former: str, text: str, part: re.Pattern[str]) -> Iterator[Change]:
+    low = low_now = 0
+    for old, new in _common_parts(former, text, part):
+        if former[low : old.start()] != text[low_now : new.start()]:
+            yield low, old.start(), low_now, new.start()
+        low, low_now = old.end(), new.end()
+    if former[low:] != text[low_now:]:
+        yield low, len(former), low_now, len(text)
+
+
+def _common_parts(former: str, text: str, part: re.Pattern[str]) -> Iterator[tuple[Part, Part]]:
     from rapidfuzz.distance import Indel
 
-    old, new = part.findall(former), part.findall(text)
-    old_starts, new_starts = _starts(old), _starts(new)
-    low = low_now = 0
-    too_long = max(len(old), len(new)) > MAX_COMPARED_PARTS
-    for block in () if too_long else Indel.editops(old, new).as_matching_blocks():
-        if block.size:
-            if (low, low_now) != (block.a, block.b):
-                yield old_starts[low], old_starts[block.a], new_starts[low_now], new_starts[block.b]
-            low, low_now = block.a + block.size, block.b + block.size
-    if (low, low_now) != (len(old), len(new)):
-        yield old_starts[low], len(former), new_starts[low_now], len(text)
-
-
-def _starts(parts: Sequence[str]) -> list[int]:
-    return [0, *accumulate(map(len, parts))]
+    old, new = (list(islice(part.finditer(each), MAX_COMPARED_PARTS)) for each in (former, text))
+    for block in Indel.editops([each[0] for each in old], [each[0] for each in new]).as_matching_blocks():
+        yield from zip(old[block.a : block.a + block.size], new[block.b : block.b + block.size], strict=True)
 
 
 def _relabelled(marks: Formatting, edit: Callable[[str], str]) -> Formatting:

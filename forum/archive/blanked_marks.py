@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from threadseek.forum.editing import changes, realigned
-from threadseek.forum.formatting import Formatting, Mark
+from threadseek.forum.editing import changed_lines, realigned
+from threadseek.forum.formatting import Formatting, Mark, every_mark
 from threadseek.forum.post import Post
 
 
@@ -18,6 +18,14 @@ def own_addresses(marks: Formatting) -> Iterator[str]:
             yield from own_addresses(mark.inside)
 
 
+def quoted_addresses(marks: Formatting) -> Iterator[str]:
+    for mark in marks:
+        if mark.kind == "quote":
+            yield from (quoted.address for quoted in every_mark(mark.inside) if quoted.address)
+        else:
+            yield from quoted_addresses(mark.inside)
+
+
 def blanked_formatting(post: Post, body: str, is_forgotten: Callable[[str], bool]) -> Formatting:
     """The marks for the blanked `body`. The pictures of a blanked quotation go with its words.
 
@@ -25,20 +33,21 @@ def blanked_formatting(post: Post, body: str, is_forgotten: Callable[[str], bool
     """
     if not post.formatting:
         return ()
-    blanked = bytearray(len(post.body) + 1)  # by offset, with both ends of each stretch
-    for start, end, _, _ in changes(post.body, body) if body != post.body else ():
-        blanked[start : end + 1] = b"\1" * (end + 1 - start)
+    blanked = bytearray(len(post.body) + 1)
+    for start, end, _, _ in changed_lines(post.body, body) if body != post.body else ():
+        blanked[start:end] = b"\1" * (end - start)
 
     def kept(marks: Formatting, quoted: bool, touched: bool) -> Iterator[Mark]:
+        quotation_end = None
         for mark in marks:
             if mark.kind == "quote":
+                quotation_end = mark.end
                 within = touched or blanked.find(1, mark.start, mark.end) >= 0
                 yield replace(mark, inside=tuple(kept(mark.inside, True, within)))
             elif mark.address or mark.start == mark.end:
-                # Outside a marked quotation, one at the very edge of a blanked stretch is the author's own.
-                amid = blanked[max(mark.start - 1, 0)] and blanked.find(1, mark.end + 1, mark.end + 2) >= 0
-                named = mark.start < mark.end and blanked[mark.start]
-                if not (touched or amid or named or (quoted and is_forgotten(mark.address))):
+                # A picture shares the fate of the text before it, unless a quotation ends between them.
+                amid = blanked[mark.end - 1] and mark.end != quotation_end
+                if not (touched or amid or (quoted and is_forgotten(mark.address))):
                     yield mark
             elif blanked.find(0, mark.start, mark.end) >= 0:
                 yield replace(mark, inside=tuple(kept(mark.inside, quoted, touched)))

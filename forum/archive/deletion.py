@@ -11,7 +11,7 @@ from threadseek.forum.archive.quotations import (
     quotations_elsewhere,
 )
 from threadseek.forum.archive.schema import decode_post
-from threadseek.forum.archive.tombstones import Phrase, Tombstones, own_lines, phrases_in, quoted_phrases
+from threadseek.forum.archive.tombstones import Phrase, Tombstones, own_lines, own_phrases, quoted_phrases
 from threadseek.forum.post import Post
 from threadseek.forum.thread import Thread
 
@@ -46,12 +46,12 @@ def _note_quoters(forgotten: Tombstones, posts: Sequence[Post], leaving: set[str
     quoted: dict[str, set[Phrase]] = {}
     for post in posts:
         if post.post_id in leaving:
-            writers |= dict.fromkeys(phrases_in(own_lines(post.body)), post.post_id)
-        elif writers and (phrases := quoted_phrases(post.body) & writers.keys()):
+            writers |= dict.fromkeys(own_phrases(post), post.post_id)
+        elif writers and (phrases := quoted_phrases(post) & writers.keys()):
             quoted[post.post_id] = phrases
     for post in posts if quoted else ():
         if post.post_id not in leaving:  # as when the moderator deleted one of two identical posts
-            for phrase in phrases_in(own_lines(post.body)):
+            for phrase in own_phrases(post):
                 writers.pop(phrase, None)
     for quoter_id, phrases in quoted.items():
         by_writer = defaultdict(list)
@@ -70,6 +70,6 @@ def _note_quoters_elsewhere(changes: Changes, forgotten: Tombstones, gone: dict[
     quotations = quotations_elsewhere(changes, gone, writers)
     for post_id, _, quoted_id in quotations:
         quoter = decode_post(changes.find([post_id])[post_id].record)
-        phrases = quoted_phrases(quoter.body) & phrases_in(own_lines(gone[quoted_id].body))
+        phrases = quoted_phrases(quoter) & own_phrases(gone[quoted_id])
         forgotten.add_quoter_until_return(post_id, phrases, quoted_id)
     return {quotation.thread_id for quotation in quotations}

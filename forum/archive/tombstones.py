@@ -13,7 +13,7 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
-from threadseek.forum.archive.blanked_marks import blanked_formatting, own_addresses
+from threadseek.forum.archive.blanked_marks import blanked_formatting, own_addresses, quoted_addresses
 from threadseek.forum.post import Post
 
 BLANKED = "> […]"
@@ -25,6 +25,7 @@ REPLY_PREFIX = re.compile(r"\A(\s*(re|aw|sv|fwd?)\s*:)+", re.IGNORECASE)
 APPENDED_MAIL = re.compile(r"(From|Von|De): |-+ ?Original Message|On .{0,200} wrote:")
 INTRODUCTION = re.compile(r"\b(wrote|writes|said|schrieb|écrit|escribió)\b.{0,80}:\s*$")
 DATED_OPENING = re.compile(r"[> \t]*(On|Am|Le|El) .{0,60}\d:\d\d")
+LIST_NUMBER = re.compile(r"\A((?:> )*+) *+[0-9]+\. ")
 WRAPPED_LINES = 3
 SLUG = re.compile(r"(?<=[^/]/)[\w%-]+(?=(\.\d+)?/)")
 
@@ -141,8 +142,7 @@ class Tombstones:
         )
         return post if blanked == post else blanked
 
-    def _blank_body(self, body: str, hashes: Container[int]) -> str:
-        lines = body.split("\n")
+    def _doomed(self, lines: list[str], hashes: Container[int]) -> set[int]:
         doomed = {index for index, line in enumerate(lines) if self._hash("line", line) in hashes}
         for run in _quoted_runs(lines):
             words = [_words(lines[index]) for index in run]
@@ -156,6 +156,11 @@ class Tombstones:
                 start, end = end, end + len(quoted)
                 if quoted and (2 * sum(covered[start:end]) > len(quoted) or self._hash(*quoted) in hashes):
                     doomed.add(index)
+        return doomed
+
+    def _blank_body(self, body: str, hashes: Container[int]) -> str:
+        lines = body.split("\n")
+        doomed = {index for form in _forms(lines) for index in self._doomed(form, hashes)}
         kept: list[str] = []
         for index, line in enumerate(lines):
             if index in doomed:
@@ -197,14 +202,29 @@ def title_words(title: str) -> Phrase:
 
 def phrases_in(lines: Sequence[str]) -> set[Phrase]:
     """Each run of three words, and each shorter line."""
-    words = [tuple(_words(line)) for line in lines]
-    phrases = _phrases([word for line in words for word in line])
-    return {phrase for phrase in (*phrases, *words) if 0 < len(phrase) <= PHRASE_WORDS}
+    found: set[Phrase] = set()
+    for form in _forms(lines):
+        words = [tuple(_words(line)) for line in form]
+        phrases = _phrases([word for line in words for word in line])
+        found.update(phrase for phrase in (*phrases, *words) if 0 < len(phrase) <= PHRASE_WORDS)
+    return found
 
 
-def quoted_phrases(body: str) -> set[Phrase]:
-    lines = body.split("\n")
-    return {phrase for run in _quoted_runs(lines) for phrase in phrases_in([lines[index] for index in run])}
+def own_phrases(post: Post) -> set[Phrase]:
+    """A picture's address counts as one."""
+    return phrases_in(own_lines(post.body)) | {("address", each) for each in own_addresses(post.formatting)}
+
+
+def quoted_phrases(post: Post) -> set[Phrase]:
+    lines = post.body.split("\n")
+    found = {phrase for run in _quoted_runs(lines) for phrase in phrases_in([lines[index] for index in run])}
+    return found | {("address", each) for each in quoted_addresses(post.formatting)}
+
+
+def _forms(lines: Sequence[str]) -> list[list[str]]:
+    """Also with dashes for a list's numbers: a quoted part is numbered anew, and 0.1 had only dashes."""
+    written, dashed = list(lines), [LIST_NUMBER.sub(r"\1- ", line) for line in lines]
+    return [written] if dashed == written else [written, dashed]
 
 
 def own_lines(body: str) -> list[str]:

@@ -75,6 +75,13 @@ def test_from_a_search_to_one_conversation_without_javascript(visit, viewport):
     expect(tab.locator("details.post")).to_have_count(2)
 
 
+def test_a_deep_branch_keeps_most_of_a_phones_width(visit):
+    tab = visit("/t/bush", viewport=PHONE)
+    assert tab.locator(".post.flat").count()
+    widths = tab.locator(".post .prose").evaluate_all("all => all.map(each => each.clientWidth)")
+    assert min(widths) >= 0.7 * PHONE["width"]
+
+
 def test_suggestions_by_keyboard(visit):
     tab = visit("/help")
     tab.keyboard.press("/")
