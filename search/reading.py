@@ -17,8 +17,8 @@ from threadseek.search.query.syntax import Clause, Query, parse, plain_query
 from threadseek.search.query.terms import Words
 from threadseek.search.snapshot import Snapshot
 
-MOST_PREFIXES, PREFIX_WORDS, PREFIX_SPELLINGS = 3, 30, 300
-VERBATIM_DASHES, VERBATIM_THREADS, VERBATIM_POSTS = 3, 5, 20
+MOST_PREFIXES, PREFIX_WORDS, PREFIX_SPELLINGS = 3, 48, 300  # the words are shared between the prefixes
+VERBATIM_DASHES, VERBATIM_THREADS, VERBATIM_POSTS = 2, 5, 20
 NEAR_NAMES, NAME_CHARACTERS = 3, 100
 
 _PREFIX = re.compile(r"(\w{2,40})\*")
@@ -92,16 +92,16 @@ def _has_full_match(snapshot: Snapshot, query: Query, posts: bool) -> bool:
 def _prefixes(snapshot: Snapshot, query: Query) -> dict[str, dict[int, str]]:
     """For each word with a star, the forum's words that it begins, by term."""
     starred = (c.value for c in query.clauses if c.name in ("", "title") and not (c.quoted or query.pasted))
-    prefixes = {}
-    for number, typed in enumerate(dict.fromkeys(filter(_PREFIX.fullmatch, starred))):
-        if number == MOST_PREFIXES:
-            query.note(f"Only the first {MOST_PREFIXES} words with a star were completed.")
-            break
+    distinct, prefixes = list(dict.fromkeys(filter(_PREFIX.fullmatch, starred))), {}
+    if distinct[MOST_PREFIXES:]:
+        query.note(f"Only the first {MOST_PREFIXES} words with a star were completed.")
+    for typed in distinct[:MOST_PREFIXES]:
+        most = PREFIX_WORDS // min(len(distinct), MOST_PREFIXES)
         spelt = snapshot.lexicon.distinct(snapshot.lexicon.beginning_with(typed[:-1], PREFIX_SPELLINGS))
-        if len(spelt) > PREFIX_WORDS:
-            query.note(f"{typed} stands for the {PREFIX_WORDS} most used of the words that begin so.")
+        if len(spelt) > most:
+            query.note(f"{typed} stands for the {most} most used of the words that begin so.")
         if spelt:
-            prefixes[typed] = dict(list(spelt.items())[:PREFIX_WORDS])
+            prefixes[typed] = dict(list(spelt.items())[:most])
     return prefixes
 
 

@@ -35,8 +35,8 @@ def suggest(snapshot: Snapshot, prefix: str, limit: int) -> list[ThreadSummary]:
         if len(group) > 1 and group[0] in words.spans:
             words.variants, words.leads = {group[0]: tuple((term,) for term in group[1:])}, tuple(group[1:])
         if len(found) < limit and words.spans:
-            threads = snapshot.index.top_threads(
-                words.sought(1), Conditions(forms_in_title=words.wording()), limit
-            )
+            # The wording adds nothing, but an engine tests it first and far more quickly.
+            in_title = Conditions(wording=words.wording(), forms_in_title=words.wording())
+            threads = snapshot.index.top_threads(words.sought(1), in_title, limit)
             found |= {thread.thread_id: thread for thread in snapshot.summaries(threads)}
     return list(found.values())[:limit]

@@ -18,6 +18,7 @@ from threadseek.qa.features.authors import AuthorRecords
 MOST_SPELLINGS = 100_000
 SHORTEST_SPELLING, LONGEST_SPELLING = 2, 40
 BATCHES_A_MERGE = 64
+TITLE_USES = 2  # that a title counts for
 CAPITAL_A, CAPITAL_Z, SMALL_A, SMALL_Z = b"AZaz"
 
 
@@ -58,15 +59,13 @@ def survey_batch(batch: Batch, fewest_uses: int) -> BatchSurvey:
 def count_spellings(batch: Batch, fewest_uses: int = 1) -> Counter[str]:
     """The words of titles, and of at least `fewest_uses` posts. A name like macOS is also kept as written."""
     spellings: Counter[str] = Counter()
-    title_roles = np.ones(len(batch.titles.terms), np.uint8)
-    for tokens, roles, fewest in (
-        (batch.bodies, word_roles(batch), fewest_uses),
-        (batch.titles, title_roles, 1),
-    ):
+    in_titles = np.ones(len(batch.titles.terms), np.uint8)
+    for tokens, roles, worth in ((batch.bodies, word_roles(batch), 1), (batch.titles, in_titles, TITLE_USES)):
         written = np.frombuffer(tokens.text.encode("utf-32-le", "surrogatepass"), np.int32)
         forms, humped = _word_forms(tokens.terms, tokens.starts, tokens.ends, written, roles)
         _, uses, firsts = group_frequencies(forms, tokens.text_tokens)
-        firsts, uses = firsts[uses >= fewest], uses[uses >= fewest]
+        uses *= worth
+        firsts, uses = firsts[uses >= fewest_uses], uses[uses >= fewest_uses]
         columns = (tokens.starts[firsts], tokens.ends[firsts], humped[firsts], uses)
         for start, end, is_name, count in zip(*(column.tolist() for column in columns), strict=True):
             spellings[fold_case(word := tokens.text[start:end])] += count
@@ -101,7 +100,8 @@ class Survey:
     def arrays(self) -> Arrays:
         """What indexer.statistics.Statistics reads."""
         frequencies, endings = self._frequencies.at_least(2), self._endings.at_least(SIGNATURE_THREADS)
-        spellings = [word for word, _ in self._spellings.most_common(MOST_SPELLINGS)]
+        uses = self._spellings  # of the words that are used once, many with digits are hashes and file names
+        spellings = sorted(uses, key=lambda word: (-uses[word], not word.isalpha()))[:MOST_SPELLINGS]
         titled = self._title_frequencies.at_least(1)
         authors = AuthorRecords.merge(self._authors).to_arrays()
         return {

@@ -1,7 +1,7 @@
 """What a query demands of a thread and of a post, and the test of a record against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -45,6 +45,9 @@ class Conditions:
 
     post_years: tuple[int, ...] = ()
 
+    # One request counts, ranks and lists under much the same conditions, and should read each record once.
+    memory: "Memory | None" = field(default=None, compare=False, repr=False)
+
     def __bool__(self) -> bool:
         return self is not UNCONDITIONAL and self != UNCONDITIONAL
 
@@ -62,7 +65,7 @@ class Conditions:
             ]
         tests = self._post_tests()
         if len(tests.kinds) or len(tests.authors) or len(tests.days):
-            rows = rows[_any_post_passes(records, rows, tests)]
+            rows = rows[(self.memory.passes if self.memory else _any_post_passes)(records, rows, tests)]
         return rows
 
     def passing_posts(self, records: Records, rows: Int32s) -> Bools:
@@ -92,6 +95,24 @@ class Conditions:
 
 
 UNCONDITIONAL = Conditions()
+
+
+class Memory:
+    """Which threads have passed or failed which tests of their posts."""
+
+    def __init__(self) -> None:
+        # Keeping the records keeps their id from being reused.
+        self._outcomes: dict[tuple[int, tuple[bytes, ...]], tuple[Records, Bools, Bools]] = {}
+
+    def passes(self, records: Records, rows: Int32s, tests: "_PostTests") -> Bools:
+        key = id(records), tuple(array.tobytes() for array in tests)
+        if key not in self._outcomes:
+            size = len(records.threads)
+            self._outcomes[key] = records, np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+        _, tested, passed = self._outcomes[key]
+        new = rows[~tested[rows]]
+        tested[new], passed[new] = True, _any_post_passes(records, new, tests)
+        return passed[rows]
 
 
 def hold_wording(records: Records, rows: Int32s, wording: Sequence[Forms]) -> Bools:
@@ -191,9 +212,12 @@ def _find_phrase(
         if cursors[word, 0] == cursors[word, 1]:
             return False, False
     in_title = anywhere = False
+    settled = 0  # up to this position, the post is known to have the phrase
     for at in range(cursors[0, 0], cursors[0, 1]):
         position, whole = positions[at], True
         titled = position < thread["link_words_start"]
+        if position < settled:
+            continue
         if kind < REQUIRED and (anywhere or (kind != IN_THREAD and not titled)):
             break
         for word in range(1, len(cursors)):
@@ -207,5 +231,6 @@ def _find_phrase(
             post = records.posts[thread["first_post"] + number]
             said = titled or post["start"] <= position < post["quoted_start"]
             has[first + number] |= said
+            settled = post["quoted_start"] if said else 0
             in_title, anywhere = in_title or titled, anywhere or said
     return in_title, anywhere

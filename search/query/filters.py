@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from threadseek.forum.errors import QueryError
-from threadseek.forum.limits import MAX_CONDITION_WORDS, MAX_CONDITIONS, MAX_FILTERS
+from threadseek.forum.limits import MAX_CONDITION_WORDS, MAX_CONDITIONS, MAX_FILTER_CHARACTERS
 from threadseek.forum.text.terms import fold, stable_hash
 from threadseek.forum.text.tokens import tokenizer
-from threadseek.indexer.schema.conditions import EPOCH, UNCONDITIONAL, Conditions, Forms, Phrase
+from threadseek.indexer.schema.conditions import EPOCH, UNCONDITIONAL, Conditions, Forms, Memory, Phrase
 from threadseek.indexer.schema.records import name_hash
 from threadseek.qa.verdicts import STATE_NAMES
 from threadseek.search.query.syntax import STATES, Query, first_day
@@ -16,7 +16,7 @@ from threadseek.search.query.terms import Words
 NO_STATE = len(STATE_NAMES)
 TOO_MANY = (
     f"The query is past the limit of {MAX_CONDITIONS} phrases and +, - or title: terms, with "
-    f"{MAX_CONDITION_WORDS} words in all, and {MAX_FILTERS} other filters."
+    f"{MAX_CONDITION_WORDS} words in all, and {MAX_FILTER_CHARACTERS:,} characters of filters."
 )
 
 
@@ -71,6 +71,7 @@ def conditions_of(
         first_day=max(days("after"), default=None),
         last_day=min((day - 1 for day in days("before")), default=None),
         post_years=years if posts else (),
+        memory=Memory(),
     )
     # Otherwise any "thanks" by that author, or without that word, would let a matching thread through.
     picks_posts = conditions.excluded or conditions.authors or days("after") or days("before")
@@ -84,16 +85,17 @@ def with_some_word(conditions: Conditions, words: Words) -> Conditions:
     forms = tuple(dict.fromkeys(form for forms in words.wording() for form in forms))
     if not forms or forms in conditions.forms_in_post:
         return conditions
-    return replace(conditions, forms_in_post=(*conditions.forms_in_post, forms))
+    memory = conditions.memory or Memory()
+    return replace(conditions, forms_in_post=(*conditions.forms_in_post, forms), memory=memory)
 
 
 def within_limits(query: Query, language: str) -> bool:
     """Each of these words may be looked up in every thread. Repeats are free."""
-    distinct = {(c.sign, c.name, c.value) for c in query.clauses if not c.is_plain}
-    worded = [value for _, name, value in distinct if name in ("", "title")]
+    distinct = {clause.text: clause for clause in query.clauses if not clause.is_plain}.values()
+    worded = [clause.value for clause in distinct if clause.name in ("", "title")]
     return (
         len(worded) <= MAX_CONDITIONS
-        and len(distinct) - len(worded) <= MAX_FILTERS
+        and sum(len(clause.text) for clause in distinct) <= MAX_FILTER_CHARACTERS
         and len(tokenizer(language).tokenize(worded).terms) <= MAX_CONDITION_WORDS
     )
 

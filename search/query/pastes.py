@@ -1,7 +1,6 @@
 """Long pasted text: logs and tracebacks, whose end matters most."""
 
 import re
-from dataclasses import replace
 
 from threadseek.indexer.engine import Index
 from threadseek.search.query.syntax import Query
@@ -25,10 +24,13 @@ def error_first(text: str) -> str:
 
 def shortened(query: Query, index: Index) -> str | None:
     """A query that is short enough for a link, or None if this one is. Filters stay; quotes become words."""
-    texts = [clause.text for clause in query.clauses if not clause.name and not clause.sign]
-    if sum(map(len, texts)) + len(texts) <= LONG_PASTE + 1:
+    if len(str(query)) <= LONG_PASTE:
         return None
-    text = " ".join(texts)
+    text = " ".join(clause.text for clause in query.clauses if not clause.name and not clause.sign)
+    conditions = dict.fromkeys(clause.text for clause in query.clauses if clause.name or clause.sign)
+    if len(text) <= LONG_PASTE:
+        short = " ".join([text, *conditions]).strip()
+        return short if len(conditions) < sum(bool(c.name or c.sign) for c in query.clauses) else None
     ordered = error_first(text)
     (words,) = read_words([ordered], index)
     ends = f"{ordered[:END_CHARACTERS].rpartition(' ')[0]} {text[-END_CHARACTERS:].partition(' ')[2]}"
@@ -36,5 +38,4 @@ def shortened(query: Query, index: Index) -> str | None:
     spans = (span for term, span in words.spans.items() if term in words.weights and term not in kept)
     telling = [ordered[start:end] for start, end in spans if end - start <= WORD_CHARACTERS]
     plain = _OPERATORS.sub(" ", " ".join([ends, *telling]))[:LONG_PASTE]
-    conditions = [clause for clause in query.clauses if clause.name or clause.sign]
-    return " ".join([*plain.split(), str(replace(query, clauses=conditions))]).strip()
+    return " ".join([*plain.split(), *conditions])

@@ -26,7 +26,8 @@ RARER_BY = 10  # a word that the forum has may stand only for one that is this m
 # Each letter makes it this much less likely that a word's neighbour is another real word, up to a point.
 ODDS_A_LETTER, EVEN_LENGTH, LONGEST = 3.0, 5, 7
 ODDS_TO_OFFER, ODDS_TO_CORRECT = 5, 15
-REAL_WORD_RARER_BY, REAL_WORD_SUPPORT = 100, 60  # together with the other words
+REAL_WORD_RARER_BY = 100
+SOME_SUPPORT, STRONG_SUPPORT = 20, 60  # see _meetings
 IN_TITLE, ADJACENT, UNSEEN, POPULARITY, FUNCTION_WORD = 4.0, 4.0, 0.3, 0.4, 0.2
 
 _WORD = re.compile(r"[(\"“]?([^\W\d_]{2,40})[)\"”]?[,.;!?]*")
@@ -54,7 +55,7 @@ class Speller:
         self._chosen = lru_cache(maxsize=4096)(self._choose)
 
     def respell(self, query: Query) -> Respelling:
-        """Quoted and required words, capitals, and the words of code are at most offered another spelling."""
+        """Codes, identifiers and pasted code are left alone. A quoted word gets at most an offer."""
         text, is_code = str(query), bool(_CODE.search(str(query)))
         found, origin = [], 0
         for clause in query.clauses:
@@ -73,7 +74,7 @@ class Speller:
                 spelling = choice.spelling.capitalize() if word.istitle() else choice.spelling
                 if choice.sure and is_plain:
                     corrected = corrected[:start] + spelling + corrected[start + len(word) :]
-                if is_plain or (choice.sure and len(word) >= UNAIDED_FROM and not is_code):
+                if is_plain or (choice.sure and word[1:].islower() and not is_code):
                     offered = offered[:start] + spelling + offered[start + len(word) :]
         return Respelling(corrected if corrected != text else None, offered if offered != text else None)
 
@@ -137,23 +138,27 @@ class Speller:
         self, word: str, own: int, spelling: str, term: int, context: list[int], support: float
     ) -> bool | None:
         """True if it plainly is, False if it may be, and None if it is not."""
-        likelihood, own_threads = slips.likelihood(word, spelling), self._threads([own])
-        threads = self._threads([term])
+        likelihood = slips.likelihood(word, spelling)
+        threads, own_threads = self._threads([term]), self._threads([own])
         if not threads or (not support and len(word) < UNAIDED_FROM):
             return None
-        odds, own_together, together = np.inf, 0, self._threads([term, *context]) if own_threads else 0
+        odds = together = np.inf  # how much more the other spelling is used: at all, and with the other words
         if own_threads:
             odds = (
                 likelihood * threads / own_threads * ODDS_A_LETTER ** (min(len(word), LONGEST) - EVEN_LENGTH)
             )
-            own_together = self._threads([own, *context]) if odds >= ODDS_TO_OFFER else 0
-            if odds < ODDS_TO_OFFER or together < RARER_BY * own_together:
+            if odds < ODDS_TO_OFFER:
+                return None
+            if own_together := self._threads([own, *context]):
+                together = self._threads([term, *context]) / own_together
+            if together < RARER_BY:
                 return None
         if is_word(word, self._index.manifest.language):
-            plain = support >= REAL_WORD_SUPPORT and together >= REAL_WORD_RARER_BY * own_together
-            if plain and odds >= ODDS_TO_CORRECT and likelihood >= slips.CLOSE and not term & COMMON_BIT:
-                return True
-            return False if plain or not (own_threads or context) else None
+            if support < STRONG_SUPPORT or together < REAL_WORD_RARER_BY:
+                return None if own_threads or (context and support < SOME_SUPPORT) else False
+            return odds >= ODDS_TO_CORRECT and likelihood >= slips.CLOSE and not term & COMMON_BIT
+        if own_threads and len(word) < EVEN_LENGTH and support < STRONG_SUPPORT:  # perhaps an abbreviation
+            return False
         return odds >= ODDS_TO_CORRECT and (support > 0 or likelihood > slips.SECOND_SLIP * slips.ANY_LETTER)
 
     def _support(self, terms: Sequence[int], before: tuple[int, ...], after: tuple[int, ...]) -> Floats:
