@@ -30,6 +30,7 @@ class ImportSettings(Section, frozen=True):
     base_url: str = ""
     public_forums: tuple[str, ...] = ()
     read_as: Literal["auto", "guest", "member"] = "auto"
+    recheck_hours: Positive = 24
     lock_wait_seconds: Count = 5
     purge_hours: Hours = 24
     stale_hours: Hours = 0

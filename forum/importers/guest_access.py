@@ -11,6 +11,7 @@ from threadseek.forum.settings import ImportSettings
 PRIVATE_FORUM = "private forum"
 UNSEARCHABLE = "forum closed to search"
 DELETED = "deleted"
+ORPHANED = "its thread or forum is missing"  # perhaps only from this dump, so it is not withdrawn
 AS_MEMBER = "--read-as member imports what an ordinary member can read, and makes the archive private."
 _MAX_DEPTH = 100
 
@@ -39,6 +40,23 @@ def explaining_emptiness(source: Source, posts: Iterable[Post], settings: Import
         among = " that you named" if settings.public_forums else ""
         cause = f"Nothing was imported, as no forum{among} has posts that {reader} may read and search."
         source.notes.append(cause if settings.as_member else f"{cause} {AS_MEMBER}")
+
+
+def private_unless_vouched(
+    source: Source, posts: Iterable[Post], settings: ImportSettings, doubt: str | None
+) -> Iterator[Post]:
+    """For posts that are public only if the site admits guests. Naming the reader or the forums vouches."""
+    if settings.read_as != "auto" or settings.public_forums:
+        doubt = None
+    note = (
+        f"The posts are kept private, as {doubt}. If guests may read the site, import with --read-as guest."
+    )
+    for post in posts:
+        if doubt:
+            post.members_only = True
+            if note not in source.notes:
+                source.notes.append(note)
+        yield post
 
 
 def lineage(forum_id: str, parents: Mapping[str, str | None]) -> Iterator[str]:

@@ -1,188 +1,226 @@
-"""A Discourse backup: a PostgreSQL dump, alone or as dump.sql.gz in a tar file."""
+"""What a guest, or an ordinary member, may read of a Discourse backup."""
 
-import gzip
-import re
-import tarfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
 from pathlib import Path
-from typing import IO, cast
 
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.discourse.posts import Message, Places, Topic, to_post, why_topic_is_hidden
-from threadseek.forum.importers.guest_access import DELETED, Forum, leave_post_out, public_forums
-from threadseek.forum.importers.io.files import ALWAYS_ALLOWED_BYTES, open_bytes
+from threadseek.forum.importers.censor import Censor
+from threadseek.forum.importers.discourse.postgres import PostgresDump
+from threadseek.forum.importers.discourse.posts import (
+    CLOSING_PLUGINS,
+    SHARED_DRAFT,
+    Message,
+    Places,
+    Site,
+    Topic,
+    is_on,
+    to_post,
+    why_topic_is_hidden,
+)
+from threadseek.forum.importers.discourse.watched_words import censor_of_words
+from threadseek.forum.importers.guest_access import (
+    ORPHANED,
+    PRIVATE_FORUM,
+    Forum,
+    leave_post_out,
+    private_unless_vouched,
+    public_forums,
+)
 from threadseek.forum.importers.source import Source
-from threadseek.forum.importers.sql.tables import CUT_SHORT, MAX_ROW_BYTES, Database, Rereader, Row, Tables
-from threadseek.forum.limits import MAX_EXPANSION_RATIO
+from threadseek.forum.importers.sql.tables import Row, Tables
 from threadseek.forum.post import Post
 from threadseek.forum.settings import ImportSettings
 
-_COPY = re.compile(rb'COPY (?:\w+\.)?"?(\w+)"? \(([^()]*)\) FROM stdin;')
-_ESCAPE = re.compile(r"\\(.)")
-_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "N": ""}  # \N is NULL
-_POST_COLUMNS = "id topic_id post_number post_type hidden deleted_at user_deleted"
+_POST_COLUMNS = "id topic_id post_number post_type hidden deleted_at user_deleted user_id"
+_ALL_MEMBERS = "10"  # the group trust_level_0
+_CENSOR = "2"  # a watched word's action
 
 
 def backup_posts(path: Path, source: Source, settings: ImportSettings) -> Iterator[Post]:
-    with closing(_PostgresDump(path)) as dump:
+    with closing(PostgresDump(path)) as dump:
         tables = Tables(dump)
         if not tables.has("posts", "cooked post_number"):
             raise InputError(path, "this PostgreSQL dump is not Discourse's, the only kind that is supported")
         try:
-            yield from _public_posts(tables, source, settings)
+            yield from _Backup(tables, source, settings).posts()
         except ValueError as error:
-            raise InputError(path, "an id in it is not a number") from error
+            raise InputError(path, "an id or a date in it is malformed") from error
 
 
-def _public_posts(tables: Tables, source: Source, settings: ImportSettings) -> Iterator[Post]:
-    """The tables are taken in the order of the dump, so that it is decompressed few times."""
-    base_url = settings.base_url or tables.optional_lookup("backup_metadata", "name value").get(
-        "base_url", ""
-    )
-    forums = {
-        category: Forum(name, parent or None, restricted == "f")
-        for category, name, parent, restricted in tables.rows(
-            "categories", "id name parent_category_id read_restricted"
-        )
-    }
-    solutions = _plugin_solutions(tables)
-    places = Places()
-    for row in tables.rows("posts", _POST_COLUMNS):
-        places.add(_message(row))
-    needs_login = tables.lookup("site_settings", "name value").get("login_required", "f") != "f"
-    public = {} if needs_login else public_forums(source.name, forums, settings.public_forums)
-    solutions |= {
-        value
-        for name, value in tables.optional_rows("topic_custom_fields", "name value")
-        if name == "accepted_answer_post_id" and not tables.has("discourse_solved_solved_topics")
-    }
-    topics = {
-        int(topic): Topic(int(topic), title, slug, int(category or 0), archetype, visible == "t", deleted_at)
-        for topic, title, slug, category, archetype, visible, deleted_at in tables.rows(
-            "topics", "id title slug category_id archetype visible deleted_at"
-        )
-    }
-    usernames = tables.lookup("users", "id username")
-    for *row, user, created_at, reply_to, cooked in tables.rows(
-        "posts", f"{_POST_COLUMNS} user_id created_at reply_to_post_number cooked"
-    ):
-        message = _message(row)
-        message.cooked, message.created_at = cooked, _as_in_the_api(created_at)
-        message.user_id, message.username = int(user) if user else None, usernames.get(user)
-        message.reply_to_post_number, message.accepted_answer = int(reply_to or 0), row[0] in solutions
-        post: Post | str = DELETED
-        if topic := topics.get(message.topic_id):
-            forum = public.get(str(topic.category_id))
-            post = why_topic_is_hidden(topic, forum is not None) or to_post(
-                message, topic, places, forum, base_url.rstrip("/")
+class _Backup:
+    """The tables are taken in the order of the dump where possible, so that it is decompressed few times."""
+
+    def __init__(self, tables: Tables, source: Source, settings: ImportSettings) -> None:
+        self._tables, self._source, self._settings = tables, source, settings
+        self._site_settings = tables.lookup("site_settings", "name value")
+        self._doubt = self._doubt_about_guests()
+        self._topics = self._read_topics()
+        self._staff = self._read_staff()
+        self._usernames = tables.lookup("users", "id username")
+        censor = self._read_censor()
+        base_url = tables.optional_lookup("backup_metadata", "name value").get("base_url", "")
+        self._site = Site((settings.base_url or base_url).rstrip("/"), censor)
+        forums = self._read_categories()
+        needs_login = is_on(self._site_settings.get("login_required")) and not settings.as_member
+        self._known = set(forums)
+        self._public = {} if needs_login else public_forums(source.name, forums, settings.public_forums)
+
+    def posts(self) -> Iterator[Post]:
+        return private_unless_vouched(self._source, self._posts(), self._settings, self._doubt)
+
+    def _posts(self) -> Iterator[Post]:
+        tables, source, topics = self._tables, self._source, self._topics
+        hidden = {
+            topic.id: why_topic_is_hidden(topic, str(topic.category_id) in self._public)
+            for topic in topics.values()
+            if not topic.category_id or str(topic.category_id) in self._known
+        }
+        source.withdrawn_threads += [str(topic) for topic, reason in hidden.items() if reason]
+        solutions = self._read_plugin_solutions()
+        places = Places()
+        for message in map(self._message, tables.rows("posts", _POST_COLUMNS)):
+            if topic := topics.get(message.topic_id):
+                places.add(message, topic)
+        for *row, created_at, reply_to, cooked in tables.rows(
+            "posts", f"{_POST_COLUMNS} created_at reply_to_post_number cooked"
+        ):
+            message = self._message(row)
+            if message.topic_id not in hidden:
+                source.left_out[ORPHANED] += 1
+                continue
+            message.cooked, message.created_at = cooked, _as_in_the_api(created_at)
+            message.reply_to_post_number, message.accepted_answer = int(reply_to or 0), row[0] in solutions
+            topic = topics[message.topic_id]
+            forum = self._public.get(str(topic.category_id))
+            post = hidden[topic.id] or to_post(message, topic, places, forum, self._site)
+            if isinstance(post, str):
+                leave_post_out(source, row[0], post)
+            else:
+                yield post
+
+    def _doubt_about_guests(self) -> str | None:
+        """The server's environment can require login unseen, but then guests view no topics."""
+        last_view = last_guest_view = ""
+        for day, user in self._tables.optional_rows("topic_views", "viewed_at user_id"):
+            last_view = max(last_view, day)
+            last_guest_view = last_guest_view if user else max(last_guest_view, day)
+        if not last_view:
+            is_stated = "login_required" in self._site_settings
+            return None if is_stated else "the backup does not show whether the site requires login"
+        day_before = date.fromisoformat(last_view[:10]).toordinal() - 1
+        if last_guest_view and date.fromisoformat(last_guest_view[:10]).toordinal() >= day_before:
+            return None
+        return "no guest viewed a topic in the backup's last two days, so the site may require login"
+
+    def _read_topics(self) -> dict[int, Topic]:
+        tables = self._tables
+        with_private_replies = set()
+        for topic, name, value in tables.optional_rows("topic_custom_fields", "topic_id name value"):
+            if name == "private_replies" and is_on(value) and self._runs("private_replies_enabled"):
+                with_private_replies.add(int(topic))
+        columns = "id title slug category_id archetype visible deleted_at"
+        askers = " user_id" * tables.has("topics", "user_id")
+        topics = {}
+        for topic, title, slug, category, archetype, visible, deleted_at, *asker in tables.rows(
+            "topics", columns + askers
+        ):
+            topics[int(topic)] = Topic(
+                int(topic),
+                title,
+                slug,
+                int(category or 0),
+                archetype,
+                visible == "t",
+                deleted_at,
+                int(asker[0]) if asker and asker[0] else None,
+                private_replies=int(topic) in with_private_replies,
             )
-        if isinstance(post, str):
-            leave_post_out(source, row[0], post)
-        else:
-            yield post
+        for (topic,) in tables.optional_rows("shared_drafts", "topic_id"):
+            if draft := topics.get(int(topic)):
+                draft.is_shared_draft = True
+        return topics
 
+    def _read_staff(self) -> set[str]:
+        """Those whose replies the private-replies plugin shows, unless it was given groups of its own."""
+        has_groups = any("private_replies" in name and "groups" in name for name in self._site_settings)
+        if has_groups or not any(topic.private_replies for topic in self._topics.values()):
+            return set()
+        rows = self._tables.optional_rows("users", "id admin moderator")
+        return {user for user, *ranks in rows if "t" in ranks}
 
-def _message(row: Row) -> Message:
-    post, topic, number, kind, hidden, deleted_at, user_deleted = row
-    return Message(
-        int(post),
-        int(topic),
-        int(number),
-        post_type=int(kind),
-        hidden=hidden != "f",
-        deleted_at=deleted_at,
-        user_deleted=user_deleted != "f",
-    )
+    def _read_censor(self) -> Censor:
+        tables = self._tables
+        exact = {
+            word
+            for word, action, matters in tables.optional_rows("watched_words", "word action case_sensitive")
+            if action == _CENSOR and matters == "t"
+        }
+        words = [
+            (word, word in exact)
+            for word, action in tables.optional_rows("watched_words", "word action")
+            if action == _CENSOR
+        ]
+        are_patterns = is_on(self._site_settings.get("watched_words_regular_expressions"))
+        return censor_of_words(self._source.name, words, are_patterns)
 
+    def _read_categories(self) -> dict[str, Forum]:
+        tables = self._tables
+        rows = list(tables.rows("categories", "id name parent_category_id read_restricted"))
+        excluded = {
+            category: PRIVATE_FORUM
+            for category, field, value in tables.optional_rows(
+                "category_custom_fields", "category_id name value"
+            )
+            if field in CLOSING_PLUGINS and is_on(value) and self._runs(CLOSING_PLUGINS[field])
+        }
+        excluded[self._site_settings.get("shared_drafts_category", "")] = SHARED_DRAFT
+        admitting = tables.optional_rows("category_groups", "category_id group_id")
+        for_members = {
+            each for each, group in admitting if group == _ALL_MEMBERS and self._settings.as_member
+        }
+        return {
+            category: Forum(
+                name,
+                parent or None,
+                restricted == "f" or category in for_members,
+                True,
+                excluded.get(category),
+            )
+            for category, name, parent, restricted in rows
+        }
 
-def _plugin_solutions(tables: Tables) -> set[str]:
-    """From the newest table that the Solved plugin has made. Before it had any, it used a custom field."""
-    for table in ("discourse_solved_topic_answers", "discourse_solved_solved_topics"):
-        if tables.has(table, "answer_post_id"):
-            return {row[0] for row in tables.rows(table, "answer_post_id")}
-    return set()
+    def _read_plugin_solutions(self) -> set[str]:
+        """From the Solved plugin's newest table. Before it had any, it used a custom field."""
+        tables = self._tables
+        for table in ("discourse_solved_topic_answers", "discourse_solved_solved_topics"):
+            if tables.has(table, "answer_post_id"):
+                return {row[0] for row in tables.rows(table, "answer_post_id")}
+        fields = tables.optional_rows("topic_custom_fields", "name value")
+        return {value for name, value in fields if name == "accepted_answer_post_id"}
+
+    def _runs(self, plugin: str) -> bool:
+        """The environment may have switched it on, so only a stated "off" counts."""
+        return is_on(self._site_settings.get(plugin, "t"))
+
+    def _message(self, row: Row) -> Message:
+        post, topic, number, kind, hidden, deleted_at, user_deleted, user = row
+        return Message(
+            int(post),
+            int(topic),
+            int(number),
+            user_id=int(user) if user else None,
+            username=self._usernames.get(user),
+            post_type=int(kind),
+            hidden=hidden != "f",
+            deleted_at=deleted_at,
+            user_deleted=user_deleted != "f",
+            staff=user in self._staff,
+        )
 
 
 def _as_in_the_api(timestamp: str) -> str:
     """To the millisecond, so that a post from the live site is the same post as its backup."""
     seconds, _, fraction = timestamp.replace(" ", "T").partition(".")
     return timestamp and f"{seconds}.{fraction[:3]:0<3}Z"
-
-
-class _PostgresDump(Database):
-    """Its data is in COPY blocks: a row a line, with tabs between the values."""
-
-    def __init__(self, path: Path) -> None:
-        self.name, self.columns = str(path), {}
-        self._file = Rereader(path, _open_dump)
-        self._blocks: dict[str, tuple[int, int]] = {}
-        # The dump may be compressed twice, which each layer's own limit does not see.
-        most_bytes = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * path.stat().st_size)
-        table, start, position, complete = None, 0, 0, False
-        with closing(self):
-            for line in self._lines():
-                if table is not None:
-                    if line in (b"\\.", b"\\.\r"):
-                        self._blocks[table], table = (start, position), None
-                elif copy := _COPY.match(line):
-                    table, start, complete = copy[1].decode(), position + len(line) + 1, False
-                    self.columns[table] = [
-                        name.strip(' "') for name in copy[2].decode(errors="replace").split(",")
-                    ]
-                elif line.startswith(b"-- PostgreSQL database dump complete"):
-                    complete = True
-                if (position := position + len(line) + 1) > most_bytes:
-                    raise InputError(path, f"it expands to over {MAX_EXPANSION_RATIO:,} times its size")
-        if not complete:
-            raise InputError(path, CUT_SHORT)
-
-    def select(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
-        places = [self.columns[table].index(column) for column in columns]
-        for number, line in enumerate(self._lines(*self._blocks[table]), 1):
-            values = line.removesuffix(b"\r").split(b"\t")
-            if len(values) != len(self.columns[table]):
-                raise InputError(self.name, f"row {number:,} of {table} has the wrong number of values")
-            yield [_unescaped(values[place].decode(errors="replace")) for place in places]
-
-    def close(self) -> None:
-        self._file.close()
-
-    def _lines(self, *stretch: int) -> Iterator[bytes]:
-        unfinished: list[bytes] = []
-        for chunk in self._file.chunks(*stretch):
-            *lines, rest = chunk.split(b"\n")
-            if lines:
-                lines[0], unfinished = b"".join([*unfinished, lines[0]]), []
-                yield from lines
-            unfinished.append(rest)
-            if sum(map(len, unfinished)) > MAX_ROW_BYTES:
-                raise InputError(self.name, f"a row is longer than {MAX_ROW_BYTES >> 20} MB")
-
-
-def _unescaped(value: str) -> str:
-    return _ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), value) if "\\" in value else value
-
-
-@contextmanager
-def _open_dump(path: Path) -> Iterator[IO[bytes]]:
-    """Nothing is unpacked to disk, and the uploads that follow the dump are not read."""
-    with open_bytes(path) as file:
-        if file.peek(262)[257:262] != b"ustar":
-            yield file
-            return
-        try:
-            with tarfile.open(fileobj=file, mode="r|", bufsize=1 << 16) as tar:
-                for member in tar:
-                    name = member.name.removeprefix("./")
-                    if (
-                        member.isfile()
-                        and name in ("dump.sql", "dump.sql.gz")
-                        and (dump := tar.extractfile(member))
-                    ):
-                        yield cast(IO[bytes], gzip.GzipFile(fileobj=dump)) if name.endswith(".gz") else dump
-                        return
-        except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(path, f"the backup is truncated or damaged ({error})") from error
-    raise InputError(path, "there is no dump.sql.gz in it, so it is not a Discourse backup")

@@ -24,6 +24,7 @@ PRAGMA auto_vacuum = FULL;
 PRAGMA synchronous = OFF;  -- a lost topic is only fetched again
 CREATE TABLE IF NOT EXISTS topics (id INTEGER PRIMARY KEY, entry BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS unstored (id INTEGER PRIMARY KEY, posts BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS refused (id INTEGER PRIMARY KEY, state BLOB NOT NULL);  -- unlisted ids we tried
 """
 
 
@@ -33,6 +34,8 @@ class Entry(msgspec.Struct, array_like=True):
     fetched_at: float
     post_ids: list[str]
     left_out: list[str]  # a reason for each hidden post
+    withdrawn: list[str] = []  # posts that the topic shows as hidden, or no longer has
+    unlisted_in: int | None = None  # its category, if no list of topics shows it
 
 
 def digest(value: object) -> bytes:
@@ -51,9 +54,25 @@ class Cache:
             for topic, entry in database.execute("SELECT id, entry FROM topics")
         }
         self.unstored = {topic for (topic,) in database.execute("SELECT id FROM unstored")}
+        self.refused = dict[int, bytes](database.execute("SELECT id, state FROM refused"))
         self._thread_ids = defaultdict(list)  # with whatever --site prefix they have
-        for thread_id, _, _ in archive.thread_sizes() if archive and self.entries else ():
+        for thread_id, _, _ in archive.thread_sizes() if archive else ():
             self._thread_ids[thread_id.rpartition(":")[2]].append(thread_id)
+
+    def stored_topics(self, base_url: str) -> set[int]:
+        """This site's in the archive, which may have come from a backup or outlived the cache."""
+        by_site: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        for topic, thread_ids in self._thread_ids.items():
+            for thread_id in thread_ids if topic.isdecimal() else ():
+                by_site[thread_id.removesuffix(topic)][int(topic)] = thread_id
+        ours = f"{base_url.partition('://')[2]}/t/"
+        return {
+            topic
+            for topics in by_site.values()
+            for sample in (self._archive.threads([topics[max(topics)]]) if self._archive else ())
+            if (sample.posts[0].url or "").partition("://")[2].startswith(ours)
+            for topic in topics
+        }
 
     def posts(self, topic: int) -> list[Post] | None:
         """The topic as it was last fetched, or None if no exact copy is at hand."""
@@ -64,9 +83,14 @@ class Cache:
         return next((posts for posts in copies if content_digest(posts) == self.entries[topic].content), None)
 
     def keep(self, topic: int, entry: Entry, posts: list[Post]) -> None:
+        self.entries[topic] = entry
         with self._database as database:
             database.execute("REPLACE INTO topics VALUES (?, ?)", [topic, msgspec.msgpack.encode(entry)])
             database.execute("REPLACE INTO unstored VALUES (?, ?)", [topic, msgspec.msgpack.encode(posts)])
+
+    def keep_refusal(self, topic: int, state: bytes) -> None:
+        with self._database as database:
+            database.execute("REPLACE INTO refused VALUES (?, ?)", [topic, state])
 
     def finish(self, gone: set[int]) -> None:
         with self._database as database:

@@ -18,16 +18,33 @@ _TIMEOUT_SECONDS = 60
 _HEADERS = {"Accept": "application/json", "User-Agent": "Threadseek (forum search)"}
 _FRONT_PAGE = re.compile(r"(/(latest|categories|top)(\.json)?)?/*$")
 _RESUME = "Run the import again to resume"
+_LOGIN_REQUIRED = (
+    "the site shows nothing to logged-out visitors, so nothing was imported. "
+    "For its members, import a backup with --read-as member, which makes the archive private."
+)
+NOT_FOR_GUESTS = (402, 403, 404, 410)  # 402 is a paywall plugin's
 
 Document = TypeVar("Document")
 
 
-class RefusedError(InputError):
-    """The site says that a guest cannot have this, or that it does not exist."""
+class StatusError(InputError):
+    """The request was turned down, by Discourse or by whatever stands before it."""
+
+    def __init__(self, url: str, cause: str, status: int = 0) -> None:
+        super().__init__(url, cause)
+        self.status = status
+
+
+class RefusedError(StatusError):
+    """Discourse itself says that a guest cannot have this, or that it does not exist."""
 
 
 class LoginRequiredError(RefusedError):
     pass
+
+
+class _Failure(msgspec.Struct):
+    error_type: str
 
 
 def site_address(location: str) -> str:
@@ -54,6 +71,12 @@ class Client:
         self._http.close()
 
     def get(self, path: str, kind: type[Document]) -> Document:
+        try:
+            return msgspec.json.decode(self.get_bytes(path), type=kind)
+        except (ValueError, RecursionError) as error:
+            raise InputError(self.address + path, f"the answer is not Discourse's JSON ({error})") from error
+
+    def get_bytes(self, path: str) -> bytes:
         url = self.address + path
         attempt = 0
         while attempt < self._attempts:
@@ -68,8 +91,10 @@ class Client:
                     url, wait, cause = self._redirected(response), 0, "too many redirects"
                 elif response.status_code == 429 or response.is_server_error:
                     wait = _retry_after(response.headers.get("Retry-After", ""), wait)
+                elif response.status_code != 200:
+                    raise _refusal(url, response.status_code, body)
                 else:
-                    return _decode(url, response, body, kind)
+                    return body
             if wait > _MAX_WAIT_SECONDS:
                 raise InputError(url, f"the site asks us to wait {wait:,.0f} seconds. {_RESUME} after that.")
             if attempt < self._attempts:
@@ -104,16 +129,15 @@ def _retry_after(header: str, otherwise: float) -> float:
         return otherwise
 
 
-def _decode(url: str, response: httpx.Response, body: bytes, kind: type[Document]) -> Document:
-    status = response.status_code
-    if status == 403 and b'"not_logged_in"' in body:
-        raise LoginRequiredError(url, "the site shows nothing to logged-out visitors, so nothing is public")
-    # A firewall's 403 is a web page. It says nothing about the topic, and must not remove it.
-    if status in (404, 410) or (status == 403 and not body.lstrip().startswith(b"<")):
-        raise RefusedError(url, f"HTTP {status}; is this the front page of a public Discourse site?")
-    if status != 200:
-        raise InputError(url, f"HTTP {status}. {_RESUME}.")
+def _refusal(url: str, status: int, body: bytes) -> StatusError:
+    """Only Discourse's own JSON says anything about a topic. A proxy's or a firewall's answer does not."""
     try:
-        return msgspec.json.decode(body, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise InputError(url, f"the answer is not Discourse's JSON ({error})") from error
+        kind = msgspec.json.decode(body, type=_Failure).error_type
+    except (ValueError, RecursionError):
+        kind = ""
+    if status == 403 and kind == "not_logged_in":
+        return LoginRequiredError(url, _LOGIN_REQUIRED, status)
+    advice = f"{_RESUME}, or check that this is the front page of a public Discourse site."
+    if status in NOT_FOR_GUESTS and kind in ("not_found", "invalid_access"):
+        return RefusedError(url, f"HTTP {status}. {advice}", status)
+    return StatusError(url, f"HTTP {status}, perhaps from a proxy or firewall. {advice}", status)

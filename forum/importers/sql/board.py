@@ -8,6 +8,7 @@ from threadseek.forum.errors import InputError
 from threadseek.forum.importers.censor import Censor
 from threadseek.forum.importers.guest_access import (
     DELETED,
+    ORPHANED,
     UNSEARCHABLE,
     Forum,
     leave_post_out,
@@ -28,7 +29,6 @@ from threadseek.forum.settings import ImportSettings
 
 UNAPPROVED = "unapproved"
 MOVED = "notice of a move"
-ORPHANED = "its thread or forum is missing"
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -87,6 +88,10 @@ class Api:
         self.categories, self.topics = categories, {each["id"]: each for each in topics}
         self.requests = []
         self.unlisted, self.muted, self.mega = set(), set(), set()
+        self.muted_by_tag = set()
+        self.facts = {}  # more of /site.json
+        self.is_lazy = self.has_sitemap = False
+        self.last_page = 2000
         self.interfere = lambda path: None  # may return (status, headers, body)
 
     def answer(self, path):
@@ -96,9 +101,21 @@ class Api:
         if forced := self.interfere(path):
             return forced
         if route == "/site.json":
-            return 200, {}, {"categories": self.categories}
+            categories = {"lazy_load_categories": True} if self.is_lazy else {"categories": self.categories}
+            return 200, {}, categories | self.facts
+        if route == "/categories.json":
+            at = int(query["page"][0]) - 1  # one a page
+            top = [each for each in self.categories if not each["parent_category_id"]]
+            return 200, {}, {"category_list": {"categories": top[at : at + 1]}}
+        for category in self.categories:
+            if route == f"/c/{category['id']}/show.json":
+                return 200, {}, {"category": category}
+        if route.startswith("/sitemap") and self.has_sitemap:
+            return 200, {}, self._sitemap(route).encode()
         if route == "/latest.json":
-            return 200, {}, {"topic_list": self._list(int(query["page"][0]), query.get("category"))}
+            if int(query["page"][0]) > self.last_page:
+                return 400, {}, {"error_type": "invalid_parameters"}
+            return 200, {}, {"topic_list": self._list(int(query["page"][0]), query)}
         found = re.fullmatch(r"/t/(\d+)(/posts)?\.json", route)
         if not found or not (whole := self.topics.get(int(found[1]))):
             return 404, {}, {"error_type": "not_found"}
@@ -110,11 +127,25 @@ class Api:
         stream = {} if found[2] or whole["id"] in self.mega else {"stream": [post["id"] for post in posts]}
         return 200, {}, self._summary(whole) | {"post_stream": {"posts": posts[:CHUNK], **stream}}
 
-    def _list(self, page, category):
+    def _sitemap(self, route):
+        if route == "/sitemap.xml":
+            return (
+                "<sitemapindex><sitemap><loc>https://f.example/sitemap_1.xml</loc></sitemap></sitemapindex>"
+            )
+        return "".join(
+            f"<url><loc>https://f.example/t/{each['slug']}/{number}</loc>\n"
+            f"<lastmod>{each['bumped_at']}</lastmod></url>"
+            for number, each in self.topics.items()
+        )
+
+    def _list(self, page, query):
+        category = query.get("category")
+        before = time.gmtime(time.time() - 86400 * int(query.get("before", [0])[0]))
         listed = [
             self._summary(each)
-            for number, each in sorted(self.topics.items())
-            if number not in self.unlisted
+            for number, each in sorted(self.topics.items(), reverse=query.get("ascending") == ["false"])
+            if number not in self.unlisted | self.muted_by_tag
+            and each.get("created_at", "") < time.strftime("%Y-%m-%dT%H:%M:%SZ", before)
             and (
                 [str(each["category_id"])] == category if category else each["category_id"] not in self.muted
             )
@@ -165,6 +196,7 @@ def backup(categories, topics, **more_tables):
             for post in posts
         ],
         "site_settings": [{"name": "smtp_password", "value": "SECRET"}],
+        "topic_views": [{"viewed_at": "2024-03-01", "user_id": None}],
         "topics": [{key: value for key, value in each.items() if key != "post_stream"} for each in topics],
         "users": [{"id": 2, "username": "ann", "name": "SECRET"}],
     } | more_tables

@@ -9,8 +9,8 @@ from tests.forum.importers.discourse.fixtures import backup, message, site, topi
 from tests.forum.importers.mutations import mutations
 from threadseek.forum.archive.ingest import ingest
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.discourse import backup as discourse_backup
 from threadseek.forum.importers.discourse import importer as discourse
+from threadseek.forum.importers.discourse import postgres
 from threadseek.forum.importers.source import Candidate
 from threadseek.forum.importers.sql import importer as sql_forums
 from threadseek.forum.settings import ImportSettings, Settings
@@ -104,7 +104,9 @@ def test_the_post_format_is_not_taken_for_discourse(tmp_path):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, tarred])
 def test_a_backup_gives_the_same_posts_as_the_api(tmp_path, saved, pack):
     path = tmp_path / "forum.sql.gz"
-    assert read(path, pack(backup(*site(), **SOLVED))) == read(saved, base_url="https://f.example")
+    assert read(path, pack(backup(*site(), **SOLVED))) == read(
+        saved, base_url="https://f.example", read_as="guest"
+    )
     assert discourse.recognises(Candidate(str(path)))
     assert pack is tarred or not sql_forums.recognises(Candidate(str(path)))
 
@@ -148,7 +150,7 @@ def test_a_cut_backup_is_refused(tmp_path):
 
 
 def test_compressing_twice_does_not_get_round_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(discourse_backup, "ALWAYS_ALLOWED_BYTES", 0)
+    monkeypatch.setattr(postgres, "ALWAYS_ALLOWED_BYTES", 0)
     with pytest.raises(InputError, match="expands"):
         read(tmp_path / "b", tarred((b"x" * 999 + b"\n") * 5000))
 

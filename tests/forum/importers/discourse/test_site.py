@@ -1,4 +1,4 @@
-import re
+import shutil
 import time
 from email.utils import formatdate
 from types import SimpleNamespace
@@ -8,37 +8,10 @@ import pytest
 from tests.forum.importers.discourse.fixtures import Api, message, serving, site, topic
 from tests.forum.importers.sql.boards import stored_bytes
 from threadseek.forum.archive.ingest import ingest
-from threadseek.forum.archive.reader import Archive
 from threadseek.forum.archive.removal import remove
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.discourse import client as discourse_client
 from threadseek.forum.importers.discourse import site as discourse_site
-from threadseek.forum.settings import Settings
-
-
-@pytest.fixture
-def forum(tmp_path, monkeypatch):
-    api, settings, waits = Api(*site()), Settings(data=str(tmp_path)), []
-    monkeypatch.setattr(discourse_client, "time", SimpleNamespace(sleep=waits.append, time=time.time))
-    monkeypatch.setattr(discourse_site, "RECHECKED_TOPICS", 2)
-
-    def posts():
-        with Archive.open(tmp_path) as archive:
-            return {post.post_id: post for post in archive.posts()}
-
-    def fetched():
-        return {int(found[1]) for path in api.requests if (found := re.search(r"/t/(\d+)", path))}
-
-    def grow(numbers):
-        api.topics |= {number: topic(number) for number in numbers}
-
-    with serving(api) as address:
-
-        def update(suffix="", **options):
-            api.requests.clear()
-            return ingest(settings, [address + suffix], **options)
-
-        yield SimpleNamespace(**locals())
+from threadseek.forum.settings import ImportSettings
 
 
 def test_only_the_public_posts_are_stored(forum):
@@ -131,6 +104,10 @@ def test_a_removed_post_does_not_come_back_into_the_cache(forum):
     [
         ("/t/1", (500, {}, b""), "HTTP 500 after 8 attempts"),
         ("/t/1", (403, {}, b"<html>Firewall"), "HTTP 403"),
+        ("/t/1", (403, {}, b"Forbidden"), "HTTP 403, perhaps from a proxy"),
+        ("/t/1", (404, {}, b"404 page not found"), "HTTP 404, perhaps from a proxy"),
+        ("/t/1", (410, {}, b""), "HTTP 410"),
+        ("/t/1", (403, {}, {"message": "Forbidden"}), "HTTP 403"),
         ("/t/1", (200, {}, b"<html>"), "not Discourse's JSON"),
         ("/latest", (404, {}, b""), "front page of a public Discourse site"),
         ("/latest", (302, {"Location": "/forum/latest.json"}, b""), "too many redirects"),
@@ -164,6 +141,64 @@ def test_a_site_that_starts_to_require_login_is_withdrawn(forum):
     forum.update()
     forum.api.interfere = locked
     assert forum.update().removed == 3
+
+
+def test_a_live_site_cannot_be_read_as_a_member(forum):
+    with pytest.raises(InputError, match="Import a backup"):
+        forum.update(importing=ImportSettings(read_as="member"))
+
+
+def test_a_topic_is_gone_without_discourse_s_word_only_if_unlisted_while_the_site_answers(forum):
+    forum.grow([10])
+    forum.update()
+    del forum.api.topics[10]
+    forum.api.interfere = lambda path: (404, {}, b"Not found") if 10 in forum.fetched() else None
+    with pytest.raises(InputError, match="HTTP 404"):
+        forum.update()
+    forum.api.interfere = lambda path: (404, {}, b"<html>") if "/t/10" in path else None
+    assert forum.update().removed == 1
+
+
+@pytest.mark.parametrize("importing", [ImportSettings(), ImportSettings(public_forums=("Kilns", "Glazes"))])
+def test_a_category_that_closes_goes_at_once_even_without_the_cache(forum, importing):
+    forum.api.categories.append({"id": 4, "name": "Glazes", "parent_category_id": None})
+    forum.api.topics |= {number: topic(number, category_id=4) for number in range(10, 90)}
+    forum.update(importing=importing, site="pots")
+    shutil.rmtree(forum.settings.cache_folder)
+    forum.api.categories.pop()
+    forum.api.topics = {1: forum.api.topics[1]}
+    assert forum.update(importing=importing, site="pots").removed == 80
+
+
+def test_a_hidden_post_goes_within_the_hours_set_however_few_the_refreshes(forum, monkeypatch):
+    def refresh_after(hours):
+        monkeypatch.setattr(discourse_site, "time", SimpleNamespace(time=lambda: time.time() + 3600 * hours))
+        return forum.update()
+
+    forum.grow(range(10, 50))
+    forum.update()
+    assert refresh_after(6).removed == 0
+    assert 10 < len(forum.fetched()) < 15  # a quarter of them, and the most active
+    forum.api.topics[40]["post_stream"]["posts"][0]["hidden"] = True
+    assert refresh_after(24).removed == 1
+
+
+@pytest.mark.parametrize(
+    "censored",
+    [
+        r"(?:\W|^)(topic)(?=\W|$)",
+        [{r"(?:\P{L}|^)(topic)(?=\P{L}|$)": {"case_sensitive": False}}],
+        [{"regexp": r"(?:\P{L}|^)(Topic)(?=\P{L}|$)", "case_sensitive": True}],
+    ],
+)
+def test_a_newly_censored_word_leaves_every_title(forum, censored):
+    forum.grow(range(10, 20))
+    forum.api.topics[15]["title"] = "My Topic, topical"
+    forum.update()
+    forum.api.facts = {"censored_regexp": censored}
+    forum.update()
+    assert forum.posts()["15001"].title == "My ■■■■■, topical"
+    assert not any("Topic" in (post.title or "") or "topic-" in post.url for post in forum.posts().values())
 
 
 def test_credentials_are_refused_and_not_shown(forum):
