@@ -41,7 +41,9 @@ class HidingTags:
             if stored.startswith(("<r>", "<r ")):  # phpBB's XML, which has an element for each use
                 stored = re.sub(rf"(</?){name.upper()}(?=[\s/>])", rf"\1{hide}", stored)
             if not paired:
-                stored = re.sub(rf"(?i)\[{name}(?:[=: ][^\]<]*+)?\]", "", stored)
+                # An unclosed tag is matched too, so that the text after it is scanned only once.
+                tag = rf"(?i)\[{name}(?:[=: ][^\]<]*+)?(\])?"
+                stored = re.sub(tag, lambda found: "" if found[1] else found[0], stored)
                 continue
             closing = re.compile(rf"(?i)\[/{name}(?::\w+)?\](?!</e>)")
             if closing.search(stored):

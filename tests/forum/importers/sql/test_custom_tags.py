@@ -1,6 +1,9 @@
+import time
+
 import pytest
 
 from tests.forum.importers.sql.boards import BOARDS, NAMED, phpbb, read_dump, table
+from threadseek.forum.importers.sql.custom_tags import CustomTag, HidingTags
 
 USAGE = "[club]{TEXT}[/club]"
 XML = "<r>a <CLUB><s>[club]</s>inner<e>[/club]</e></CLUB> b</r>"
@@ -71,6 +74,12 @@ def test_each_stored_form(tmp_path, stored):
 def test_a_tag_without_content(tmp_path, stored):
     template = choose("$S_USER_LOGGED_IN", "{TEXT}", "")
     assert shown(tmp_path, template, stored, "[key={TEXT}]", "key=").body.split() == ["a", "b"]
+
+
+def test_unclosed_tags_take_linear_time():
+    stored, start = "[key=" * 20_000, time.process_time()
+    assert HidingTags([CustomTag("key", paired=False)]).mark(stored) == stored
+    assert time.process_time() - start < 1
 
 
 def test_a_title_that_guests_see_does_not_open_the_content(tmp_path):
