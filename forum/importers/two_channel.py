@@ -71,6 +71,7 @@ def _posts(path: Path, source: Source, settings: ImportSettings) -> Iterator[Pos
                 author_name=author_name,
                 created_at=_date(stamp),
                 forum=board,
+                post_number=number,
                 url=_url(settings.base_url.rstrip("/"), board, f"{key}/{number}"),
                 cites=tuple(f"{key}-{cited}" for cited in _anchors(body) if 0 < cited < number),
             )

@@ -12,10 +12,9 @@ PICTURE = re.compile(
     r"!\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)"
     r"|(?<![\w\])])\[(?:image(?:: [^\[\]\n]{1,200})?|cid:[^\[\]\s]{1,200})\](?:\([^()\s]{1,2000}\))?"
 )
+_NAME = r"[a-z0-9_+-]{1,40}:(?:t[2-6]:)?"  # with its skin tone
 # Not a part of std::x::y, 10:100:1 or a[:x:]. Only a longer name may follow a word without a space.
-SHORTCODE = re.compile(
-    r"(?<![:\[/])(?:(?<!\w)|(?=:[a-z_]{4}))(?::[a-z0-9_+-]{1,40}:(?:t[2-6]:)?){1,50}(?![\w:\]/])"
-)
+SHORTCODE = re.compile(rf":(?<![:\[/]:)(?:(?<!\w:)|(?=[a-z_]{{4}})){_NAME}(?::{_NAME}){{0,50}}(?![\w:\]/])")
 _ONE_SHORTCODE = re.compile(r":([a-z0-9_+-]+):(?:t[2-6]:)?")
 # Discourse's and Slack's names that the library lacks.
 _OTHER_NAMES = {
@@ -40,7 +39,7 @@ def without_debris(text: str) -> str:
     """
     if "×" in text and _MEASURES.search(text):
         text = "\n".join("" if is_caption(line) else line for line in text.split("\n"))
-    if "[" in text:
+    if "![" in text or "[image" in text or "[cid:" in text:
         text = PICTURE.sub("", text)
     return with_emoji(text)
 
@@ -54,8 +53,6 @@ def is_caption(line: str) -> bool:
 
 
 def with_emoji(text: str) -> str:
-    if text.count(":") < 2:
-        return text
     return SHORTCODE.sub(
         lambda run: _ONE_SHORTCODE.sub(lambda code: _emoji(code[1]) or code[0], run[0]), text
     )

@@ -165,14 +165,16 @@ class TextWriter:
         """It leaves nothing in the text. Nor does a link from it to itself, or to a larger copy."""
         if self._link and (self._link[1] == address or _PICTURE_FILE.search(self._link[1])):
             address, self._link = self._link[1], (self._link[0], "", self._link[2])
-        kind: Kind = "figure" if self.at_line_start else "picture"
+        last_piece = self._running[-1] if self._running else "\n"
+        after_break = last_piece.isspace() and "".join(self._running[-2:-1]).endswith("\n")
+        kind: Kind = "figure" if after_break or last_piece.rstrip(" \t").endswith("\n") else "picture"
         self.marks.point(kind, " ".join(label.split()), address.strip().replace(" ", "%20"))
 
     def attachment(self, attachment: Attachment) -> None:
         self.end_line()
         self.write_as("attachment", " ".join(attachment.name.split()), address=attachment.address)
         if comment := " ".join(attachment.comment.split()):
-            self.write(f": {comment}" if attachment.name else comment)
+            self.write(f" – {comment}" if attachment.name else comment)
         self.end_line()
 
     def open_link(self, address: str, kind: Kind = "link") -> None:

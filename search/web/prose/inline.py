@@ -80,7 +80,8 @@ class InlineWriter:
         pieces: list[str] = []
         while self._wordless and self._wordless[0].start <= end:
             mark = self._wordless.popleft()
-            pieces += self._stretch(self._marks, start, mark.start), self._point(mark)
+            before = self._stretch(self._marks, start, mark.start)
+            pieces += before and before + " ", self._point(mark)
             start = max(start, mark.start)
         return "".join(pieces) + self._stretch(self._marks, start, end)
 

@@ -108,7 +108,7 @@ def test_a_picture_loads_only_from_an_allowed_host():
 def test_attachments_are_named_where_they_were_placed(convert, source, key):
     files = {key: Attachment("plan.pdf", "https://f.example/7"), "8": Attachment("more.zip", comment="logs")}
     text = convert(source, files=files)
-    assert text.body == "a\nplan.pdf\nb\n\nmore.zip: logs"
+    assert text.body == "a\nplan.pdf\nb\n\nmore.zip – logs"
     assert texts(page(text), 'a.attachment[href="https://f.example/7"], span.attachment') == [
         "plan.pdf",
         "more.zip",
