@@ -81,7 +81,7 @@ class Turns:
         following = places[np.cumsum(chosen)]
         return np.where(self.threads[following] == self.threads, following, NO_POST)
 
-    def best_of(self, groups: Ints, values: Values, chosen: Bools) -> Ints:
+    def best_of(self, groups: Ints | Int32s, values: Values, chosen: Bools) -> Ints:
         """[posts] for each post that numbers a group, the group's chosen post of most value, or NO_POST."""
         members = np.flatnonzero(chosen)[::-1]
         members = members[np.argsort(values[members], kind="stable")]

@@ -6,12 +6,12 @@ import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Float32s, Floats, Ints
+from threadseek.forum.arrays.ragged import log_softmax, log_totals, starts_of
+from threadseek.forum.structure import Turns
 from threadseek.learning.boosting import BoostedTrees
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.phrases import Phrasebook
 from threadseek.qa.features.replies import Reception, of_post
-from threadseek.qa.features.roles import Roles
-from threadseek.qa.scoring import log_total
 
 OWN_CUES = ("accepted", "own_accepted", "after_accepted")
 
@@ -35,19 +35,19 @@ class Adaptation:
         self, log_odds: Floats, rows: Float32s, evidence: AnswerEvidence, reception: Reception
     ) -> Floats:
         """`log_odds` and `rows` are those of the replies."""
-        roles = evidence.roles
+        turns = evidence.turns
         cues = self.book.read(evidence.prose).rows @ self.cue_weights
-        extended = np.column_stack((rows, own_features(cues, roles, reception)[roles.is_reply]))
-        return redistribute(log_odds, self.trees.score(extended), roles.threads[roles.is_reply])
+        extended = np.column_stack((rows, own_features(cues, turns, reception)[turns.is_reply]))
+        return redistribute(log_odds, self.trees.score(extended), turns.threads[turns.is_reply])
 
 
-def own_features(cues: Float32s, roles: Roles, reception: Reception) -> Float32s:
+def own_features(cues: Float32s, turns: Turns, reception: Reception) -> Float32s:
     accepted, own_accepted, after_accepted = cues.T
     responses = (reception.reactions, reception.namings, reception.next_asker)
     return np.column_stack(
         (
-            accepted * ~roles.by_asker,
-            own_accepted * roles.by_asker,
+            accepted * ~turns.by_asker,
+            own_accepted * turns.by_asker,
             *(of_post(after_accepted, posts) for posts in responses),
         )
     )
@@ -55,5 +55,5 @@ def own_features(cues: Float32s, roles: Roles, reception: Reception) -> Float32s
 
 def redistribute(log_odds: Floats, corrections: Float32s, groups: Ints) -> Floats:
     """Marks tell which reply solved a thread, not whether any did, so each thread keeps its total odds."""
-    corrected = log_odds + corrections
-    return corrected - log_total(corrected, groups) + log_total(log_odds, groups)
+    starts = starts_of(groups)
+    return log_softmax(log_odds + corrections, starts) + log_totals(log_odds, starts)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 
-from threadseek.forum.arrays.jit import Bools, Ints, compiled
+from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled
 from threadseek.forum.batch import Batch, analyse
+from threadseek.forum.structure import Turns
 from threadseek.forum.thread import NO_POST, Thread
-from threadseek.qa.features.roles import Roles
+from threadseek.qa.verdicts import Verdicts
 from threadseek.recon.trees import Trees
 
 
@@ -19,16 +20,16 @@ class Exchanges:
     trees: Trees
 
     @classmethod
-    def cut(cls, batch: Batch, trees: Trees, roles: Roles, questions: Ints) -> "Exchanges | None":
+    def cut(cls, batch: Batch, trees: Trees, turns: Turns, questions: Int32s) -> "Exchanges | None":
         """None if no later question has a reply."""
-        later = (questions != roles.roots) & (np.bincount(questions)[questions] > 1)
+        later = (questions != turns.roots) & (np.bincount(questions)[questions] > 1)
         posts = np.flatnonzero(later)[np.argsort(questions[later], kind="stable")]
         if not len(posts):
             return None
         opens, threads = questions[posts] == posts, []
         for members in np.split(posts, np.flatnonzero(opens)[1:]):
             question, *replies = (batch.posts[post] for post in members)
-            titled = structs.replace(question, title=batch.threads[roles.threads[members[0]]].title)
+            titled = structs.replace(question, title=batch.threads[turns.threads[members[0]]].title)
             threads.append(
                 Thread([titled, *replies], batch.times[members].tolist(), [NO_POST] * len(members))
             )
@@ -40,17 +41,26 @@ class Exchanges:
         own_trees = Trees(parents, trees.links[posts], trees.confidences[posts], [])
         return cls(posts, analyse(threads, batch.language), own_trees)
 
+    def enter(self, within: Verdicts, verdicts: Verdicts) -> None:
+        """Add what was found within the exchanges to the verdicts on their threads."""
+        outer = np.append(self.posts, NO_POST)
+        verdicts.exchange_probabilities[self.posts] = within.probabilities
+        verdicts.answers[self.posts] = outer[within.answers]
+        for answer in within.shown[within.shown != NO_POST]:
+            verdicts.reasons[outer[answer]] = within.reasons[answer]
+            verdicts.confirmations[outer[answer]] = outer[within.confirmations[answer]]
+
 
 @compiled
-def find_questions(parents: Ints, roots: Ints, voices: Ints, asks: Bools) -> Ints:
+def find_questions(parents: Ints, roots: Int32s, people: Int32s, asks: Bools) -> Ints:
     """[posts] the question that each post is about; a question is its own.
 
     A post goes with its parent, except that whoever has asked goes on with their own question.
     """
-    questions, own = roots.copy(), np.full(len(roots), -1)
+    questions, own = roots.astype(np.int64), np.full(len(roots), -1)
     for post in range(len(roots)):
-        voice = voices[post]
-        if own[voice] < 0 and (asks[post] or post == roots[post]):
-            own[voice] = post
-        questions[post] = own[voice] if own[voice] >= 0 else questions[parents[post]]
+        author = people[post]
+        if own[author] < 0 and (asks[post] or post == roots[post]):
+            own[author] = post
+        questions[post] = own[author] if own[author] >= 0 else questions[parents[post]]
     return questions

@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from threadseek.forum.arrays.jit import Float32s, Floats
+from threadseek.forum.arrays.ragged import starts_of
 from threadseek.forum.batch import Batch
 from threadseek.qa.features.acts import act_inputs, recognise_acts
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.replies import Features, Reception, as_rows, describe
+from threadseek.qa.features.replies import Features, Reception, as_rows, describe, last_of_asker, of_post
 from threadseek.qa.model import AnswerModel
-from threadseek.qa.scoring import gate_inputs, weigh
+from threadseek.qa.scoring import head_odds, thread_rows, weigh
 from threadseek.recon.trees import Trees
 
 ME_TOO_DISCOUNT = 0.8  # of the odds, when the post is surely one
+CORRECTION = 1.5  # in log odds
 
 
 @dataclass(slots=True)
@@ -25,22 +27,49 @@ class Prediction:
     features: Features
     rows: Float32s  # [replies, features]
     log_odds: Floats  # [posts] that the post answers the question; -inf for a root
-    attempts: Floats  # [posts] the probability that it tries to, unlike a "me too" or a question back
+    fitness: Floats  # [posts] the chance that it would rightly be shown as the answer
+    settling: Floats  # [posts] the chance that it tells that the question is settled
+    openness: Floats  # [posts] the chance that nothing in its thread answers the question
 
     @classmethod
     def of(cls, batch: Batch, trees: Trees, authors: AuthorRecords, model: AnswerModel) -> "Prediction":
         evidence = AnswerEvidence.gather(batch, trees, authors, model.book, model.pairs)
-        roles, replies = evidence.roles, evidence.roles.is_reply
+        turns, replies = evidence.turns, evidence.turns.is_reply
         cues, title_cues = evidence.reading.rows @ model.cue_weights, evidence.title_rows @ model.cue_weights
         acts = recognise_acts(evidence, act_inputs(evidence, cues, title_cues), model.act_weights)
         reception = Reception.of(evidence, acts)
         features = describe(evidence, cues, acts, reception)
         rows = as_rows(features)[replies]
-        log_odds, attempts = np.full(len(replies), -np.inf), np.zeros(len(replies))
-        odds = model.scorer.log_odds(rows, roles.threads[replies])
-        attempts[replies] = expit(weigh(gate_inputs(odds, features["offers"][replies]), model.scorer.gate))
+        log_odds, (fitness, settling) = np.full(len(replies), -np.inf), np.zeros((2, len(replies)))
+        scorer, threads, openness = model.scorer, turns.threads[replies], np.full(len(batch.threads), np.inf)
+        odds, starts = scorer.log_odds(rows, threads), starts_of(threads)
+        heads = [head_odds(head, rows, odds) for head in (scorer.fitness, scorer.settling)]
+        fitness[replies], settling[replies] = expit(heads)
+        summaries = thread_rows(
+            lambda name: features[name][replies].astype(np.float32), [*heads, odds], starts
+        )
+        openness[threads[starts[:-1]]] = weigh(summaries, scorer.openness)
         if model.adaptation:
             odds = model.adaptation.correct(odds, rows, evidence, reception)
         # The trees trust a first reply, since few in solved threads are a "me too".
         log_odds[replies] = odds + np.log1p(-ME_TOO_DISCOUNT * features["me_too"][replies] ** 4)
-        return cls(evidence, reception, features, rows, log_odds, attempts)
+        prediction = cls(
+            evidence, reception, features, rows, log_odds, fitness, settling, expit(openness[turns.threads])
+        )
+        prediction._heed_the_asker()
+        return prediction
+
+    def _heed_the_asker(self) -> None:
+        """Later questions and outright failures are rare in the labels, so the fits underrate them."""
+        turns, features, failure = self.evidence.turns, self.features, self.evidence.outcomes.failure
+        later, offers, last = features["later_exchange"], features["offers"] > 0.5, last_of_asker(turns)
+        ignored = later & ~features["reaction"] & ~features["naming"]
+        elsewhere = ignored & turns.each_thread(np.maximum, offers & ~later)
+        self.log_odds -= CORRECTION * elsewhere
+        self.settling *= ~(elsewhere | failure)
+        rejected = of_post(failure, self.reception.reactions) > 0
+        self.fitness = np.maximum(self.fitness, expit(self.log_odds)) * ~rejected
+        given_up = of_post(failure, last) * ~turns.each_thread(
+            np.maximum, offers & (np.arange(len(last)) > last)
+        )
+        self.openness = expit(logit(self.openness) + CORRECTION * given_up)

@@ -8,31 +8,21 @@ from scipy.special import expit
 from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints
 from threadseek.forum.batch import Batch
 from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.thread import NO_POST
 from threadseek.qa.baselines import structure_scores
-from threadseek.qa.exchanges import Exchanges, find_questions
+from threadseek.qa.exchanges import Exchanges
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.replies import last_of_asker, of_post
+from threadseek.qa.features.replies import of_post
 from threadseek.qa.methods import METHODS
 from threadseek.qa.model import AnswerModel
 from threadseek.qa.prediction import Prediction
-from threadseek.qa.reasons import LIKELY, explain
-from threadseek.qa.verdicts import (
-    ANSWERED,
-    DISCUSSION,
-    NO_POST,
-    PROBABLY_SOLVED,
-    SOLVED,
-    UNANSWERED,
-    Verdicts,
-)
+from threadseek.qa.reasons import LIKELY, SUCCESS, explain
+from threadseek.qa.verdicts import ANSWERED, DISCUSSION, PROBABLY_SOLVED, SOLVED, UNANSWERED, Verdicts
 from threadseek.recon.trees import Trees
 
-__all__ = ["METHODS", "rank_answers", "ranked_ids", "scores_by", "verdicts_of"]
-
-ASKING = 0.5
-SECONDING = 0.6  # a third person's "thanks" is less often about the question than the asker's is
-LEFT_OPEN = 0.5  # over all threads of three support forums, such posts were marked 0.3 to 0.75 times as often
-RELAPSE = 0.4  # an asker who comes back with more has the same problem again, or else a new one
+# The least chances, chosen by cross-validation on the labelled threads.
+ASKING, OPEN, FIT, SHOWN = 0.5, 0.45, 0.65, 0.25
+SETTLED, SETTLED_UNSAID = 0.4, 0.8  # for a post with words of success to quote, and for one without
 
 
 def rank_answers(
@@ -41,68 +31,54 @@ def rank_answers(
     """`method` decides the order. Probabilities, states and reasons are always the model's."""
     accepted = np.array([post.accepted for post in batch.posts], bool)
     prediction = Prediction.of(batch, trees, authors, model)
-    verdicts = verdicts_of(prediction, model, accepted, method)
-    if later := Exchanges.cut(batch, trees, prediction.evidence.roles, verdicts.questions.astype(np.int64)):
+    verdicts = verdicts_of(prediction, accepted, method)
+    if later := Exchanges.cut(batch, trees, prediction.evidence.turns, verdicts.questions):
         within = Prediction.of(later.batch, later.trees, authors, model)
-        _add_exchanges(verdicts, later, verdicts_of(within, model, np.zeros(len(later.posts), bool)))
+        later.enter(verdicts_of(within, np.zeros(len(later.posts), bool), asked=True), verdicts)
     return verdicts
 
 
 def verdicts_of(
-    prediction: Prediction, model: AnswerModel, accepted: Bools, method: str = "default"
+    prediction: Prediction, accepted: Bools, method: str = "default", asked: bool = False
 ) -> Verdicts:
-    """Only here do accepted marks come in."""
-    roles = prediction.evidence.roles
-    roots, accepted = np.flatnonzero(~roles.is_reply), accepted & roles.is_reply
-    ranks = roles.ranks(accepted, scores_by(prediction, method))
-    eligible = accepted | (prediction.attempts >= model.show_threshold)
+    """Only here do accepted marks come in. `asked` tells that every thread is known to be a question."""
+    evidence, turns = prediction.evidence, prediction.evidence.turns
+    roots, accepted = turns.thread_posts[:-1], accepted & turns.is_reply
+    ranks = turns.ranks(accepted, scores_by(prediction, method))
     # In a language it cannot read, the model takes any short last word for satisfaction.
-    confirmable = eligible & prediction.evidence.legible
-    confirmations = _confirmations(prediction, confirmable, model.solved_threshold)
-    settled = _resolution(prediction, confirmable, confirmations)[roots] >= model.solved_threshold
-    shown = roles.best_of(roles.roots, -ranks, eligible)[roots]
-
-    asking = np.maximum(
-        prediction.features["question.asks"], prediction.evidence.tagged_solved[roles.threads]
-    )
+    least = np.where(evidence.outcomes.said[:, SUCCESS].any(axis=1), SETTLED, SETTLED_UNSAID)
+    settles = (prediction.settling >= least) & evidence.legible
+    tagged = evidence.tagged_solved[turns.threads] & (not asked)
+    solved = turns.each_thread(np.maximum, settles) | tagged
+    left_open = prediction.openness * ~solved
+    asking = np.maximum(prediction.features["question.asks"], tagged | asked)
+    probabilities = expit(prediction.log_odds) * (1 - left_open) * np.minimum(asking / ASKING, 1)
+    eligible = accepted | ((prediction.fitness >= FIT) & (probabilities >= SHOWN) & (left_open < OPEN))
+    # What settled a thread is in it, however little it looks like an answer.
+    lacking = solved & ~turns.each_thread(np.maximum, eligible)
+    eligible |= lacking & (ranks == 1) & (settles | ~turns.by_asker)
     states = np.select(
-        [
-            of_post(accepted, shown) > 0,
-            asking[roots] < ASKING,
-            shown == NO_POST,
-            settled | prediction.evidence.tagged_solved,
-        ],
-        [SOLVED, DISCUSSION, UNANSWERED, PROBABLY_SOLVED],
+        [turns.each_thread(np.maximum, accepted), asking < ASKING, solved, left_open >= OPEN],
+        [SOLVED, DISCUSSION, PROBABLY_SOLVED, UNANSWERED],
         ANSWERED,
     )
-    probabilities = expit(prediction.log_odds) * _still_open(prediction) * np.minimum(asking / ASKING, 1)
-    shown = np.where(states == DISCUSSION, NO_POST, shown)
-    asks = (prediction.features["me_too"] > LIKELY) & ~np.isin(np.arange(len(ranks)), shown)
-    questions = find_questions(prediction.evidence.parents, roles.roots, roles.voices, asks)
-    questions[shown[shown != NO_POST]] = roots[shown != NO_POST]
-    answers = np.full(len(ranks), NO_POST, np.int32)
-    answers[roots] = shown
+    answers = np.where(states == DISCUSSION, NO_POST, turns.best_of(turns.roots, -ranks, eligible))
+    shown = answers[roots]
+    questions = np.where(
+        answers[turns.roots] == np.arange(len(turns)), turns.roots, prediction.reception.questions
+    )
+    confirmations = _confirmations(prediction, eligible, settles)
     return Verdicts(
         ranks=ranks.astype(np.int32),
         probabilities=probabilities.astype(np.float32),
-        questions=questions.astype(np.int32),
-        exchange_probabilities=np.where(questions == roles.roots, probabilities, 0).astype(np.float32),
-        answers=answers,
-        reasons=explain(prediction, accepted, eligible, confirmations),
+        reasons=explain(prediction, accepted, eligible, settles, confirmations),
         confirmations=confirmations.astype(np.int32),
-        states=states.astype(np.uint8),
+        questions=np.where(questions[questions] == questions, questions, turns.roots).astype(np.int32),
+        exchange_probabilities=(probabilities * (questions[questions] == turns.roots)).astype(np.float32),
+        answers=answers.astype(np.int32),
+        states=states[roots].astype(np.uint8),
         shown=shown.astype(np.int32),
     )
-
-
-def _add_exchanges(verdicts: Verdicts, later: Exchanges, within: Verdicts) -> None:
-    """Within its exchange, a reply is judged as an answer to that exchange's question."""
-    outer = np.append(later.posts, NO_POST)
-    verdicts.exchange_probabilities[later.posts] = within.probabilities
-    verdicts.answers[later.posts[later.batch.thread_posts[:-1]]] = outer[within.shown]
-    for answer in within.shown[within.shown != NO_POST]:
-        verdicts.reasons[outer[answer]] = within.reasons[answer]
-        verdicts.confirmations[outer[answer]] = outer[within.confirmations[answer]]
 
 
 def ranked_ids(batch: Batch, ranks: Ints | Int32s) -> Iterator[tuple[str, list[str]]]:
@@ -117,49 +93,22 @@ def scores_by(prediction: Prediction, method: str) -> Floats:
         raise ThreadseekError(f"The method {method!r} is not one of: {', '.join(METHODS)}.")
     evidence = prediction.evidence
     if method == "structure":
-        return structure_scores(evidence.roles, evidence.parents)
+        return structure_scores(evidence.turns, evidence.parents)
     return evidence.similarities if method == "similarity" else prediction.log_odds
 
 
-def _still_open(prediction: Prediction) -> Floats:
-    """The model learns from solved threads alone, so it cannot know that ending on "did not work" is bad."""
-    roles = prediction.evidence.roles
-    likeliest = roles.best_of(roles.roots, prediction.log_odds, roles.is_reply)[roles.roots]
-    last_word = prediction.reception.reactions == last_of_asker(roles)
-    left_open = of_post(last_word * prediction.features["reaction.follows_up"], likeliest)
-    return 1 - LEFT_OPEN * left_open.astype(np.float64)
-
-
-def _confirmations(prediction: Prediction, eligible: Bools, threshold: float) -> Ints:
-    """A confirmation that replies to the question itself goes to the likeliest answer just before it."""
-    roles, features, reception = prediction.evidence.roles, prediction.features, prediction.reception
-    answers = eligible & ~roles.by_asker
-    next_asker = reception.next_asker
-    likeliest = roles.best_of(next_asker, prediction.log_odds, answers & (next_asker != NO_POST))
-    unclaimed = ~answers[prediction.evidence.parents[next_asker]]
-    satisfied = (features["satisfied"] >= threshold) & (
-        features["confirms"] >= LIKELY * features["satisfied"]
+def _confirmations(prediction: Prediction, eligible: Bools, settles: Bools) -> Ints:
+    """A confirmation goes to the answer whose author it names, else to its parent, else to the likeliest
+    answer just before it. Whoever reports a fix of their own confirms nobody's."""
+    turns, features, reception = prediction.evidence.turns, prediction.features, prediction.reception
+    answers, posts = eligible & ~turns.by_asker, np.arange(len(turns))
+    confirming = settles & np.where(
+        turns.by_asker, features["confirms"] > features["solves"], features["answers"] < LIKELY
     )
-    confirmations = np.select(
-        [
-            of_post(satisfied, reception.reactions) > 0,
-            of_post(satisfied, reception.namings) > 0,
-            (of_post(satisfied, next_asker) > 0)
-            & unclaimed
-            & (likeliest[next_asker] == np.arange(len(answers))),
-            of_post(features["seconds"], reception.seconders) >= SECONDING,
-        ],
-        [reception.reactions, reception.namings, next_asker, reception.seconders],
-        NO_POST,
-    )
-    return np.where(eligible & (answers | (confirmations == reception.seconders)), confirmations, NO_POST)
-
-
-def _resolution(prediction: Prediction, eligible: Bools, confirmations: Ints) -> Floats:
-    """[posts] how sure it is that the thread's question was settled."""
-    roles, features = prediction.evidence.roles, prediction.features
-    last = last_of_asker(roles)
-    relapse = RELAPSE * of_post(features["follows_up"], last) * (np.arange(len(last)) < last)
-    satisfied = features["satisfied"] * (roles.count_so_far(eligible) > 0)
-    seconded = of_post(features["seconds"], confirmations)
-    return roles.each_thread(np.maximum, np.maximum(satisfied, seconded) * (1 - relapse))
+    confirmations = np.full(len(turns), NO_POST)
+    for ties in (reception.namings, reception.reactions, reception.next_asker, reception.seconders):
+        tied = (answers | (eligible & (ties is reception.seconders))) & (of_post(confirming, ties) > 0)
+        tied &= (confirmations == NO_POST) & ~np.isin(ties, confirmations)
+        chosen = tied & (turns.best_of(ties, prediction.log_odds, tied)[ties] == posts)
+        confirmations[chosen] = ties[chosen]
+    return confirmations

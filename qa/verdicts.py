@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from threadseek.forum.arrays.jit import Bytes, Float32s, Int32s
-from threadseek.forum.thread import NO_POST as NO_POST
 
 DISCUSSION, UNANSWERED, ANSWERED, PROBABLY_SOLVED, SOLVED = range(5)
 STATE_NAMES = ("discussion", "unanswered", "answered", "probably solved", "solved")

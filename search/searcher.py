@@ -104,10 +104,11 @@ class Searcher:
 
     def unanswered(self, limit: int = 10, offset: int = 0, forum: str | None = None) -> OpenQuestions:
         """Open questions, the newest first, each with likely answers from other threads."""
-        _check_page(limit, offset)
+        _check_page(limit, min(offset, 0))  # a list by date goes to any depth
         snapshot = self.snapshot()
         conditions = Conditions(states=(UNANSWERED,), forums=(name_hash(forum),) if forum else ())
-        newest = snapshot.index.by_date(NO_TERMS, conditions, True, min(offset + limit + 1, MAX_RESULTS))
+        total = snapshot.index.count(NO_TERMS, conditions).total
+        newest = snapshot.index.by_date(NO_TERMS, conditions, True, min(offset + limit, total) + 1)
         threads = [
             thread for thread in snapshot.documents(newest.take(slice(offset, offset + limit))) if thread
         ]
@@ -120,7 +121,6 @@ class Searcher:
             )
             for thread, summary in zip(threads, summarise(threads), strict=True)
         ]
-        total = snapshot.index.count(NO_TERMS, conditions).total
         return OpenQuestions(total=total, questions=questions, more=len(newest) > offset + limit)
 
     def overview(self) -> Overview:

@@ -4,9 +4,11 @@ import csv
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +17,13 @@ from threadseek.forum.arrays.jit import Float32s
 from threadseek.forum.batch import Batch, analyse, batches
 from threadseek.forum.importers.post_file import read_posts
 from threadseek.forum.post import Post
+from threadseek.forum.structure import Turns
 from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.thread import NO_POST, Thread, group_threads
+from threadseek.learning.model_file import Seen
 from threadseek.qa.features.acts import ACT_NAMES
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.features.phrases import Phrasebook
-from threadseek.qa.features.roles import Roles
 from threadseek.qa.model import AnswerModel
 from threadseek.qa.train.cues import fit_unlabelled_cues
 from threadseek.qa.train.fitting import fit_model
@@ -35,9 +38,15 @@ SEMEVAL_TRAINING = ("2015-dev", "2015-test", "train2016-part2")
 SEMEVAL_TEST = "dev2016"
 SEMEVAL_GOOD = 2
 
-# Model-labelled. A letter for each post in thread order, as in qa.acts.ACT_NAMES; a dot for no label.
-ACTS_FILE = Path(__file__).with_name("answer_acts.tsv")
+# Both are model-labelled, with a letter for each post in thread order and a dot for no label. The letters
+# follow qa.features.acts.ACT_NAMES. STATES_FILE tells more: a capital would rightly be shown as the answer,
+# X says that it is fixed, b answers a later question, w seconds a fix, and r says that advice failed.
+ACTS_FILE, STATES_FILE = (Path(__file__).with_name(f"answer_{name}.tsv") for name in ("acts", "states"))
 ACT_LETTERS = "QDakmoctfs"
+FINER_LETTERS = str.maketrans("AXbwrS", "aaaofs")
+RIGHT_LETTERS, SETTLING_LETTERS = "AXS", "csSXw"
+# Slicer threads that are reported on, besides those of states.txt, and so teach nothing.
+KNOWN_CASES = "2151 2644 5627 5843 12090 13291 13536 24187 27894 30933 32940 37236 39471"
 EXAMPLES_FILE = Path(__file__).with_name("answer_examples.toml")
 
 # How many posts of which unlabelled forums teach the phrases. Each group is one community.
@@ -52,6 +61,12 @@ PHRASE_SOURCES: tuple[dict[str, int], ...] = (
 JAPANESE = "sakura-bbs-ja"
 CUE_SOURCES = ("slicer", "r-help", "r-sig-mac", JAPANESE)
 LONGEST_SAMPLED_THREAD = 40
+
+
+class Labels(NamedTuple):
+    letters: str
+    state: str | None = None
+    sample: str = "random"  # a "targeted" one was picked for a rare act or state
 
 
 @dataclass(slots=True)
@@ -69,6 +84,9 @@ class TrainingSet:
         samples, lessons = {}, {"made-up": made_up_lessons()}
         for forum in labelled | sizes:
             threads = read_forum(data, forum)
+            if forum == "slicer":
+                reserved = {*reported_states(data), *KNOWN_CASES.split()}
+                threads = [thread for thread in threads if thread.thread_id not in reserved]
             if forum in sizes:
                 samples[forum] = sample(threads, sizes[forum])
             if forum in labelled:
@@ -77,6 +95,10 @@ class TrainingSet:
         book = collect_phrases(communities, samples[JAPANESE])
         cues = fit_unlabelled_cues(book, [samples[forum] for forum in CUE_SOURCES])
         return cls(book, cues, lessons)
+
+    @property
+    def seen(self) -> Seen:
+        return Seen.of(thread for lesson in self.lessons.values() for thread in lesson.batch.threads)
 
     def fit(self, without: Collection[str] = ()) -> AnswerModel:
         lessons = [lesson for forum, lesson in self.lessons.items() if forum not in without]
@@ -104,14 +126,22 @@ def sample(threads: Sequence[Thread], posts: int) -> list[Batch]:
     return list(batches(short[: sizes.searchsorted(posts) + 1]))
 
 
-def act_labels(sampling: str | None = None) -> dict[str, dict[str, str]]:
-    """Each forum's labelled threads. "random" ones are labelled whole; "targeted" ones add rare acts."""
-    labels: dict[str, dict[str, str]] = {}
-    with ACTS_FILE.open(encoding="utf-8") as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            if sampling in (None, row["sample"]):
-                labels.setdefault(row["forum"], {})[row["thread_id"]] = row["acts"]
+@cache
+def act_labels() -> dict[str, dict[str, Labels]]:
+    """Each forum's labelled threads."""
+    labels: dict[str, dict[str, Labels]] = {}
+    for path in (ACTS_FILE, STATES_FILE):
+        with path.open(encoding="utf-8") as file:
+            for row in csv.DictReader(file, delimiter="\t"):
+                found = Labels(row["acts"], row.get("state"), row["sample"])
+                labels.setdefault(row["forum"], {})[row["thread_id"]] = found
     return labels
+
+
+def reported_states(data: Path) -> dict[str, tuple[str, list[str]]]:
+    """The Slicer threads that are reported on: each one's state and right answers."""
+    lines = map(str.split, (data / "search" / "slicer" / "states.txt").read_text().splitlines())
+    return {thread_id: (state, answers) for thread_id, state, *answers in lines}
 
 
 def read_lessons(data: Path, forum: str, threads: Sequence[Thread]) -> LabelledThreads:
@@ -125,7 +155,7 @@ def read_lessons(data: Path, forum: str, threads: Sequence[Thread]) -> LabelledT
     if forum in (*SEMEVAL_TRAINING, SEMEVAL_TEST):
         return replace(lessons, good=np.where(grades == UNLABELLED, UNLABELLED, grades >= SEMEVAL_GOOD))
     # Stack Exchange's comments are not listed, and are not the solution either.
-    rivals = Roles.of(lessons.batch).is_reply & np.array([post.thread_id in qrels for post in posts])
+    rivals = Turns.of(lessons.batch).is_reply & np.array([post.thread_id in qrels for post in posts])
     return replace(lessons, accepted=np.where(rivals, np.maximum(grades, 0), UNLABELLED))
 
 
@@ -137,41 +167,48 @@ def made_up_lessons() -> LabelledThreads:
         for letter, name in zip(ACT_LETTERS, ACT_NAMES, strict=True)
     }
     random = Random(0)
-    reactions = pool["c"] + pool["t"] + pool["f"]
     unhelpful = pool["k"] + pool["m"] + pool["o"]
     dealt = [[root] for root in pool["Q"] + pool["D"]]
     questions = ((".", text) for _, text in cycle(pool["Q"]))
     dealt += [[next(questions), reply] for reply in pool["a"] + unhelpful + pool["s"]]
-    # A reply that is dealt again is left unlabelled, or it would be both learned from and held out.
-    dealt += [[next(questions), (".", random.choice(pool["a"])[1]), reaction] for reaction in reactions]
+    reactions = pool["c"] + pool["t"] + pool["f"] + [("w", text) for _, text in pool["c"]]
+    dealt += [[next(questions), ("A", random.choice(pool["a"])[1]), reaction] for reaction in reactions]
+    dealt += [[next(questions), random.choice(pool["a"]), ("r", text)] for text in examples["rejects"]]
     threads, letters = [], {}
     for number, members in enumerate(dealt):
         title, question = members[0][1].split("|")
         posts = [Post(str(number), "0", question, title=title, author_id="asker")]
         for place, (letter, text) in enumerate(members[1:], 1):
             posts.append(
-                Post(str(number), str(place), text, author_id="asker" if letter in "ctfs" else "other")
+                Post(str(number), str(place), text, author_id="asker" if letter in "ctfrs" else str(place))
             )
         threads.append(Thread.from_posts(posts))
-        letters[str(number)] = "".join(letter for letter, _ in members)
+        acts = "".join(letter for letter, _ in members)
+        letters[str(number)] = Labels(acts, ("open" if "r" in acts else "solved") if len(acts) == 3 else None)
     return _lessons(threads, letters, AuthorRecords.merge([]))
 
 
 def _lessons(
-    threads: Sequence[Thread], letters: Mapping[str, str], authors: AuthorRecords
+    threads: Sequence[Thread], labels: Mapping[str, Labels], authors: AuthorRecords
 ) -> LabelledThreads:
     batch = analyse(threads)
     flat = replace(batch, stored_parents=np.full_like(batch.stored_parents, NO_POST))
     trees, flat_trees = (reconstruct(version, load_reply_model()) for version in (batch, flat))
     unlabelled = np.full(len(batch.posts), UNLABELLED)
-    return LabelledThreads(
-        batch, trees, flat_trees, authors, unlabelled, unlabelled, np.array(list(_acts(batch, letters)))
-    )
+    rows = (row for thread in threads for row in _targets(labels.get(thread.thread_id, Labels("")), thread))
+    return LabelledThreads(batch, trees, flat_trees, authors, unlabelled, *np.array(list(rows)).T)
 
 
-def _acts(batch: Batch, letters: Mapping[str, str]) -> Iterator[int]:
-    for thread in batch.threads:
-        yield from map(ACT_LETTERS.find, letters.get(thread.thread_id, "").ljust(len(thread.posts), "."))
+def _targets(labels: Labels, thread: Thread) -> Iterator[tuple[int, int, int]]:
+    """For each post: whether it is a right answer, its act, and whether it settles the question."""
+    for letter in labels.letters.ljust(len(thread.posts), "."):
+        told = labels.state not in (None, "discussion") and letter not in ".Q"
+        settles = letter in SETTLING_LETTERS and labels.state in (None, "solved")
+        yield (
+            letter in RIGHT_LETTERS if told else UNLABELLED,
+            ACT_LETTERS.find(letter.translate(FINER_LETTERS)),
+            settles if told or letter in "ctfswkm" else UNLABELLED,
+        )
 
 
 def _identities(thread: Thread) -> set[str]:

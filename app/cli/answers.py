@@ -77,7 +77,7 @@ def evaluate_answers(
     from threadseek.evaluation.report import Provenance
     from threadseek.evaluation.trec import read_qrels
     from threadseek.qa.features.authors import AuthorRecords
-    from threadseek.qa.model import FILE_NAME, SHIPPED, load_answer_model
+    from threadseek.qa.model import ANSWERS, load_answer_model
     from threadseek.recon.model import REPLIES, load_reply_model
 
     settings = current_settings()
@@ -108,9 +108,9 @@ def evaluate_answers(
         threads, judgments, models, chosen, authors=authors, language=settings.language, paper_trees=trees
     )
     report = report_on(trial, chosen, baseline)
-    files = {"replies": REPLIES.in_use(folder), "answers": SHIPPED}
+    files = {"replies": REPLIES.in_use(folder), "answers": ANSWERS.shipped}
     if models[1].adaptation:
-        files["own answers"] = folder / FILE_NAME
+        files["own answers"] = ANSWERS.own(folder)
         report.summary += (
             " The default was adapted to the archive's marks, and looks too good on those threads."
         )
@@ -128,9 +128,10 @@ def train_answers() -> None:
     """
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.forum.batch import analyse
+    from threadseek.learning.model_file import Seen
     from threadseek.learning.splits import sample
     from threadseek.pipeline import refresh_index
-    from threadseek.qa.model import FILE_NAME, load_answer_model, save_adaptation
+    from threadseek.qa.model import ANSWERS, load_answer_model
     from threadseek.qa.train.adapting import MIN_THREADS, adapt, is_contested
     from threadseek.recon.model import load_reply_model
     from threadseek.recon.reconstruct import reconstruct
@@ -149,11 +150,8 @@ def train_answers() -> None:
     attempt = adapt(batch, trees, authors, load_answer_model())
     with writer_lock(settings):
         if attempt.better:
-            save_adaptation(attempt.adaptation, settings.models_folder)
-        try:
-            load_answer_model(settings.models_folder)
-        except InputError:  # its message sends the user here
-            (settings.models_folder / FILE_NAME).unlink()
+            arrays = attempt.adaptation.to_arrays()
+            ANSWERS.save_own(settings.models_folder, arrays, Seen.of(threads), settings.language)
         refresh_index(settings)
     click.echo(str(attempt))
 

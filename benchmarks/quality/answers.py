@@ -1,6 +1,6 @@
 """Answer ranking and thread states, each on a forum that was left out of training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +12,19 @@ from threadseek.evaluation.report import Cell, Estimate
 from threadseek.evaluation.statistics import bootstrap_interval, calibration_error
 from threadseek.evaluation.trec import read_qrels
 from threadseek.forum.batch import analyse
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.methods import METHODS
 from threadseek.qa.model import AnswerModel, load_answer_model
-from threadseek.qa.prediction import Prediction
-from threadseek.qa.rank import verdicts_of
+from threadseek.qa.rank import rank_answers
 from threadseek.qa.train.adapting import adapt, is_contested
-from threadseek.qa.train.labelled import LabelledThreads, thread_lots
-from threadseek.qa.verdicts import DISCUSSION, NO_POST, PROBABLY_SOLVED
+from threadseek.qa.train.labelled import thread_lots
+from threadseek.qa.verdicts import PROBABLY_SOLVED, UNANSWERED
 from threadseek.recon.model import load_reply_model
 from threadseek.recon.reconstruct import reconstruct
 from threadseek.recon.train.ablations import without_parents
 from training.answer_data import (
+    RIGHT_LETTERS,
     SEMEVAL_GOOD,
     SEMEVAL_TEST,
     STACK_EXCHANGE,
@@ -32,6 +33,7 @@ from training.answer_data import (
     act_labels,
     posts_file,
     read_forum,
+    reported_states,
 )
 
 # Wang et al. (2011), Table 10: 246 threads of Apple Discussions, with several helpful posts each.
@@ -40,31 +42,22 @@ PAPER_FIGURES = {
     "Ranking SVM": (0.3969, 0.6737),
     "threadCRF": (0.4402, 0.6805),
 }
-# Forums whose acts are labelled, and that are left out together.
-STATE_GROUPS = {
-    "Slicer": ("slicer",),
-    "redash": ("redash",),
-    "urho3d": ("urho3d",),
-    "scn": ("scn",),
-    "R mailing lists": ("r-help", "r-devel", "r-sig-mac", "r-sig-geo"),
-    "Japanese board": ("sakura-bbs-ja",),
-}
+STATE_FORUMS = ("redash", "urho3d", "scn")
 STATE_CHECKS = (
-    "shown post offers an answer",
-    'shown post is no "me too"',
-    "answered threads with a post shown",
-    "unanswered threads with none shown",
     "probably solved is right",
     "solved threads found",
-    "questions kept",
-    "discussions found",
+    "unanswered is right",
+    "open threads found",
+    "shown post is a right answer",
+    "answered or solved threads with a post shown",
 )
+Truths = dict[str, tuple[str, list[str]]]  # each thread's state and right answers
 
 
 def figures(data: Path) -> dict[str, str]:
     training_set = TrainingSet.read(data)
-    groups = [*STATE_GROUPS.values(), *((forum,) for forum in SUPPORT_FORUMS), STACK_EXCHANGE]
-    fitted = {group: training_set.fit(without=group) for group in dict.fromkeys(groups)}
+    groups = [*((forum,) for forum in SUPPORT_FORUMS), STACK_EXCHANGE]
+    fitted = {group: training_set.fit(without=group) for group in groups}
     models = {forum: model for group, model in fitted.items() for forum in group}
     trials = {forum: _trial(data, forum, models[forum]) for forum in (*SUPPORT_FORUMS, *STACK_EXCHANGE)}
     flat = {forum: _trial(data, forum, models[forum], flat=True) for forum in trials}
@@ -78,7 +71,7 @@ def figures(data: Path) -> dict[str, str]:
             {"four support forums": support, "SemEval dev2016": [semeval]}
         ),
         "answers-adapting": _adapting_table(training_set, models),
-        "answers-states": _states_table(training_set, models),
+        "answers-states": _states_table(data, models),
     }
 
 
@@ -173,52 +166,55 @@ def _adapting_table(training_set: TrainingSet, models: dict[str, AnswerModel]) -
     return markdown_table(["", "P@1", "MRR", "kept"], rows)
 
 
-def _states_table(training_set: TrainingSet, models: dict[str, AnswerModel]) -> str:
-    labels = act_labels("random")
-    outcomes = {
-        name: [
-            outcome
-            for forum in group
-            for outcome in _check_states(training_set.lessons[forum], labels[forum], models[forum])
+def _states_table(data: Path, models: dict[str, AnswerModel]) -> str:
+    slicer = check_states(read_forum(data, "slicer"), reported_states(data), load_answer_model())
+    checked = {"Slicer, `states.txt`": slicer}
+    for forum in STATE_FORUMS:
+        threads = read_forum(data, forum)
+        checked[f"{forum}, left out"] = check_states(threads, labelled_states(forum, threads), models[forum])
+    rows = [
+        [
+            name,
+            *(f"{np.mean(passed):.2f} ({sum(passed)}/{len(passed)})" if passed else "–" for passed in checks),
         ]
-        for name, group in STATE_GROUPS.items()
-    }
-    outcomes["**all**"] = [outcome for found in outcomes.values() for outcome in found]
-
-    def tally(found: list[tuple[str, bool]], wanted: str) -> str:
-        passed = [right for check, right in found if check == wanted]
-        return f"{sum(passed)}/{len(passed)} ({np.mean(passed):.1%})" if passed else "–"
-
-    rows = [[name, *(tally(found, check) for check in STATE_CHECKS)] for name, found in outcomes.items()]
+        for name, checks in checked.items()
+    ]
     return markdown_table(["", *STATE_CHECKS], rows)
 
 
-def _check_states(
-    lessons: LabelledThreads, labels: dict[str, str], model: AnswerModel
-) -> Iterator[tuple[str, bool]]:
-    """Each of STATE_CHECKS that applies to a labelled thread, and whether the thread passes it."""
-    batch = lessons.batch
-    prediction = Prediction.of(batch, lessons.trees, lessons.authors, model)
-    verdicts = verdicts_of(prediction, model, np.zeros(len(batch.posts), bool))
-    for thread, root, state, shown in zip(
-        batch.threads, batch.thread_posts, verdicts.states, verdicts.shown, strict=False
-    ):
-        acts = labels.get(thread.thread_id, ".")
-        if "." in acts:
-            continue
-        asks, answered, solved = acts[0] == "Q", "a" in acts or "s" in acts, "c" in acts or "s" in acts
-        checks = (
-            (shown != NO_POST, asks and shown != NO_POST and acts[shown - root] in "as"),
-            (shown != NO_POST, not asks or shown == NO_POST or acts[shown - root] != "m"),
-            (answered, shown != NO_POST),
-            (asks and not answered, shown == NO_POST),
-            (state == PROBABLY_SOLVED, solved),
-            (solved, state == PROBABLY_SOLVED),
-            (asks, state != DISCUSSION),
-            (not asks, state == DISCUSSION),
+def labelled_states(forum: str, threads: Sequence[Thread]) -> Truths:
+    return {
+        thread.thread_id: (
+            labels.state,
+            [
+                post.post_id
+                for post, act in zip(thread.posts, labels.letters, strict=True)
+                if act in RIGHT_LETTERS
+            ],
         )
-        yield from (
-            (check, bool(right))
-            for check, (applies, right) in zip(STATE_CHECKS, checks, strict=True)
-            if applies
+        for thread in threads
+        if (labels := act_labels()[forum].get(thread.thread_id))
+        and labels.state
+        and labels.sample == "random"
+    }
+
+
+def check_states(threads: Sequence[Thread], truths: Truths, model: AnswerModel) -> list[list[bool]]:
+    """For each of STATE_CHECKS, whether each labelled thread that it applies to passes."""
+    batch = analyse([thread for thread in threads if thread.thread_id in truths])
+    trees = reconstruct(batch, load_reply_model())
+    verdicts = rank_answers(batch, trees, AuthorRecords.of_threads(threads), model)
+    checks: list[list[bool]] = [[] for _ in STATE_CHECKS]
+    for thread, state, shown in zip(batch.threads, verdicts.states, verdicts.shown, strict=True):
+        truth, answers = truths[thread.thread_id]
+        cases = (
+            (state == PROBABLY_SOLVED, truth == "solved"),
+            (truth == "solved", state == PROBABLY_SOLVED),
+            (state == UNANSWERED, truth == "open"),
+            (truth == "open", state == UNANSWERED),
+            (shown != NO_POST, batch.posts[shown].post_id in answers),
+            (truth in ("answered", "solved"), shown != NO_POST),
         )
+        for passed, (applies, right) in zip(checks, cases, strict=True):
+            passed += [bool(right)] if applies else []
+    return checks

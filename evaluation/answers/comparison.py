@@ -28,14 +28,14 @@ from threadseek.evaluation.trec import Qrels, Run
 from threadseek.forum.arrays.jit import Floats, Ints
 from threadseek.forum.batch import Batch, batches
 from threadseek.forum.progress import progress
-from threadseek.forum.thread import Thread
+from threadseek.forum.structure import Turns
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.qa.baselines import structure_scores
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.roles import Roles
 from threadseek.qa.model import AnswerModel
 from threadseek.qa.prediction import Prediction
 from threadseek.qa.rank import ranked_ids, scores_by, verdicts_of
-from threadseek.qa.verdicts import NO_POST, STATE_NAMES
+from threadseek.qa.verdicts import STATE_NAMES
 from threadseek.recon.model import ReplyModel
 from threadseek.recon.reconstruct import reconstruct
 from threadseek.recon.train.ablations import without_parents
@@ -120,16 +120,16 @@ class Trial:
                 prediction = Prediction.of(batch, reconstruct(batch, reply_model), authors, answer_model)
                 for method in methods:
                     trial._record(
-                        method, batch, prediction.evidence.roles.ranks(scores_by(prediction, method))
+                        method, batch, prediction.evidence.turns.ranks(scores_by(prediction, method))
                     )
-                trial._record_verdicts(batch, prediction, answer_model)
+                trial._record_verdicts(batch, prediction)
                 advance(len(batch.posts))
         if paper_trees:
             for batch in batches((without_parents(thread)[0] for thread in trial.threads), language):
-                roles = Roles.of(batch)
+                turns = Turns.of(batch)
                 for name, method in PAPER_TREES.items():
                     parents = reconstruct(batch, reply_model, method).parents
-                    trial._record(name, batch, roles.ranks(structure_scores(roles, parents)))
+                    trial._record(name, batch, turns.ranks(structure_scores(turns, parents)))
         return trial
 
     def scores(self, method: str) -> dict[str, Floats]:
@@ -151,8 +151,8 @@ class Trial:
             candidates = self.judgments.qrels[thread_id]
             self.runs.setdefault(method, {})[thread_id] = [post for post in ranking if post in candidates]
 
-    def _record_verdicts(self, batch: Batch, prediction: Prediction, model: AnswerModel) -> None:
-        verdicts = verdicts_of(prediction, model, accepted=np.zeros(len(batch.posts), bool))
+    def _record_verdicts(self, batch: Batch, prediction: Prediction) -> None:
+        verdicts = verdicts_of(prediction, accepted=np.zeros(len(batch.posts), bool))
         keys = ((post.thread_id, post.post_id) for post in batch.posts)
         self.probabilities.update(zip(keys, verdicts.probabilities.tolist(), strict=True))
         for thread, state, shown in zip(batch.threads, verdicts.states, verdicts.shown, strict=True):

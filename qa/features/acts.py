@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import softmax
 
 from threadseek.forum.arrays.jit import Bools, Float32s
+from threadseek.forum.structure import Turns
 from threadseek.forum.text.prose import QUESTIONS
+from threadseek.forum.thread import NO_POST
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import ASKED, JOINED
-from threadseek.qa.features.roles import Roles
-from threadseek.qa.verdicts import NO_POST
 
 ACT_NAMES = (
     "asks", "announces",
@@ -38,33 +38,35 @@ LABELLED_CUES = ("accepted", "own_accepted", "after_accepted", "good", *ACT_NAME
 CUE_NAMES = UNLABELLED_CUES + LABELLED_CUES
 TITLE_CUES = [CUE_NAMES.index(name) for name in ("announces", "by_regular", "opening", "root_draws_thanks")]
 RESPONSE_CUES = [CUE_NAMES.index(name) for name in ("closing", "remarks", "answers")]
+FAILURE_ODDS = 4  # in logs; "it did not work" outweighs any amount of thanks around it
 
 
-def role_members(roles: Roles) -> tuple[Bools, Bools, Bools]:
-    return ~roles.is_reply, ~roles.by_asker, roles.by_asker & roles.is_reply
+def role_members(turns: Turns) -> tuple[Bools, Bools, Bools]:
+    return ~turns.is_reply, ~turns.by_asker, turns.by_asker & turns.is_reply
 
 
 def act_inputs(evidence: AnswerEvidence, cues: Float32s, title_cues: Float32s) -> Float32s:
     """[posts, inputs] the post's cues and shape, a little of its context, and last the constant 1."""
-    roles, shapes = evidence.roles, evidence.prose.shapes
-    is_root, others = ~roles.is_reply, ~roles.by_asker
-    responses = roles.next_of(others)
-    audience = roles.each_thread(np.add, cues[:, RESPONSE_CUES] * others[:, None])
-    audience /= roles.each_thread(np.add, others.astype(np.float32))[:, None] + 1
+    turns, shapes = evidence.turns, evidence.prose.shapes
+    is_root, others = ~turns.is_reply, ~turns.by_asker
+    responses = turns.next_of(others)
+    audience = turns.each_thread(np.add, cues[:, RESPONSE_CUES] * others[:, None])
+    audience /= turns.each_thread(np.add, others.astype(np.float32))[:, None] + 1
     worded = (
         cues,
-        cues[:, RESPONSE_CUES][responses] * (roles.by_asker & (responses != NO_POST))[:, None],
-        np.column_stack((audience, title_cues[:, TITLE_CUES][roles.threads])) * is_root[:, None],
+        evidence.outcomes.said,
+        cues[:, RESPONSE_CUES][responses] * (turns.by_asker & (responses != NO_POST))[:, None],
+        np.column_stack((audience, title_cues[:, TITLE_CUES][turns.threads])) * is_root[:, None],
     )
     asked, joined = np.maximum(evidence.records.T[[ASKED, JOINED]], 0)
     wordless = (
         np.log1p(shapes),
         shapes[:, QUESTIONS] > 0,
-        is_root & (evidence.titles.shapes[roles.threads, QUESTIONS] > 0),
+        is_root & (evidence.titles.shapes[turns.threads, QUESTIONS] > 0),
         is_root * joined / (joined + asked + 5),
-        roles.next_of(roles.is_reply) == NO_POST,
-        roles.next_of(roles.by_asker) == NO_POST,
-        roles.is_reply & np.roll(others, 1),
+        turns.next_of(turns.is_reply) == NO_POST,
+        turns.next_of(turns.by_asker) == NO_POST,
+        turns.is_reply & np.roll(others, 1),
         np.ones(len(cues)),
     )
     return np.column_stack((np.column_stack(worded) * evidence.legible[:, None], *wordless)).astype(
@@ -75,11 +77,12 @@ def act_inputs(evidence: AnswerEvidence, cues: Float32s, title_cues: Float32s) -
 def recognise_acts(evidence: AnswerEvidence, inputs: Float32s, weights: Float32s) -> Float32s:
     """[posts, acts and SECONDS] probabilities. `weights` is [illegible or legible, inputs, acts]."""
     # Not a matrix product, whose rounding would depend on the batch's other threads.
-    logits = np.einsum("pi,lia->lpa", inputs, weights)
-    logits = np.where(evidence.legible[:, None], logits[1], logits[0])
+    logits = np.einsum("pi,ia->pa", inputs, weights[1])
+    logits[~evidence.legible] = np.einsum("pi,ia->pa", inputs[~evidence.legible], weights[0])
+    logits[evidence.outcomes.failure & evidence.legible, FOLLOWS_UP] += FAILURE_ODDS
     acts = np.zeros((len(logits), SECONDS + 1), np.float32)
-    for members, possible in zip(role_members(evidence.roles), ROLE_ACTS, strict=True):
+    for members, possible in zip(role_members(evidence.turns), ROLE_ACTS, strict=True):
         acts[members, possible] = softmax(logits[members, possible], axis=1)
     as_asker = softmax(logits[:, ROLE_ACTS[2]], axis=1)
-    acts[:, SECONDS] = as_asker[:, 0] * (1 - acts[:, ANSWERS] - acts[:, ASKS_BACK]) * ~evidence.roles.by_asker
+    acts[:, SECONDS] = as_asker[:, 0] * (1 - acts[:, ANSWERS] - acts[:, ASKS_BACK]) * ~evidence.turns.by_asker
     return acts

@@ -7,12 +7,13 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints
 from threadseek.forum.batch import Batch
+from threadseek.forum.structure import Turns
+from threadseek.forum.text.mentions import addressees
 from threadseek.forum.text.prose import Prose
 from threadseek.qa.baselines import similarity_scores
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.overlap import addressees
+from threadseek.qa.features.outcomes import Outcomes
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows, Reading
-from threadseek.qa.features.roles import Roles
 from threadseek.recon.cpmi.relevance import PairRelevance
 from threadseek.recon.trees import Trees
 
@@ -27,11 +28,12 @@ MIN_AUTHORS_FOR_RECORDS = 50  # in a smaller forum everybody looks like a newcom
 
 @dataclass(slots=True)
 class AnswerEvidence:
-    roles: Roles
+    turns: Turns
     parents: Ints  # [posts] a root is its own
     confidences: Float32s
     prose: Prose
     reading: Reading
+    outcomes: Outcomes
     titles: Prose
     title_rows: PhraseRows
     tagged_solved: Bools  # [threads] by the title; it counts towards the state, but is no feature
@@ -46,25 +48,26 @@ class AnswerEvidence:
     def gather(
         cls, batch: Batch, trees: Trees, authors: AuthorRecords, book: Phrasebook, pairs: PairRelevance
     ) -> "AnswerEvidence":
-        roles = Roles.of(batch)
+        turns = Turns.of(batch)
         prose, titles = Prose.of_posts(batch), Prose.of_texts(batch.titles)
         reading = book.read(prose)
         posts = np.arange(len(batch.posts), dtype=np.int32)
-        idioms = roles.each_thread(np.add, reading.idioms) + IDIOM_MARGIN
+        idioms = turns.each_thread(np.add, reading.idioms) + IDIOM_MARGIN
         records = authors.look_up(batch.authors)
         return cls(
-            roles=roles,
-            parents=np.where(roles.is_reply, trees.parents, roles.roots),
+            turns=turns,
+            parents=np.where(turns.is_reply, trees.parents, turns.roots).astype(np.int64),
             confidences=trees.confidences,
             prose=prose,
             reading=reading,
+            outcomes=Outcomes.read(batch, turns),
             titles=titles,
             title_rows=book.read(titles).rows,
             tagged_solved=np.array([bool(SOLVED_TAG.search(thread.title)) for thread in batch.threads], bool),
-            legible=idioms >= MIN_IDIOM_SHARE * roles.each_thread(np.add, np.diff(prose.text_terms) - 2),
-            addressees=addressees(batch, roles, prose),
+            legible=idioms >= MIN_IDIOM_SHARE * turns.each_thread(np.add, np.diff(prose.text_terms) - 2),
+            addressees=addressees(batch, turns),
             times=batch.times,
             records=records if len(authors.authors) >= MIN_AUTHORS_FOR_RECORDS else np.full_like(records, -1),
-            similarities=similarity_scores(batch),
-            relevances=np.column_stack(pairs.score(batch, roles.roots.astype(np.int32), posts)),
+            similarities=similarity_scores(batch, turns),
+            relevances=np.column_stack(pairs.score(batch, turns.roots, posts)),
         )

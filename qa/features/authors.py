@@ -9,8 +9,8 @@ from msgspec import structs
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Int32s, Ints
 from threadseek.forum.batch import ANONYMOUS, Batch, batches
+from threadseek.forum.structure import Turns
 from threadseek.forum.thread import Thread
-from threadseek.qa.features.roles import Roles
 
 # Threads started; others' threads joined; replies in those; and of these, how many the asker wrote next
 # after, and how many were the last word of anyone but the asker.
@@ -25,7 +25,7 @@ class AuthorRecords:
 
     @classmethod
     def count(cls, batch: Batch) -> "AuthorRecords":
-        return cls._summed(batch.authors, _contributions(Roles.of(batch)))
+        return cls._summed(batch.authors, _contributions(Turns.of(batch)))
 
     @classmethod
     def of_threads(cls, threads: Iterable[Thread]) -> "AuthorRecords":
@@ -70,14 +70,14 @@ class AuthorRecords:
         return cls(distinct, sums)
 
 
-def _contributions(roles: Roles) -> Int32s:
+def _contributions(turns: Turns) -> Int32s:
     """[posts, COLUMNS] what each post adds to its author's record."""
-    counts = np.zeros((len(roles.roots), COLUMNS), np.int32)
-    helping = np.flatnonzero(~roles.by_asker)
-    threads = roles.threads[helping]
-    counts[:, ASKED] = ~roles.is_reply
-    counts[helping, JOINED] = roles.voices[helping] == helping
+    counts = np.zeros((len(turns.roots), COLUMNS), np.int32)
+    helping = np.flatnonzero(~turns.by_asker)
+    threads = turns.threads[helping]
+    counts[:, ASKED] = ~turns.is_reply
+    counts[helping, JOINED] = turns.people[helping] == helping
     counts[helping, REPLIED] = 1
-    counts[helping, ANSWERED_BACK] = np.append(roles.by_asker & roles.is_reply, False)[helping + 1]
+    counts[helping, ANSWERED_BACK] = np.append(turns.by_asker & turns.is_reply, False)[helping + 1]
     counts[helping, LAST_WORD] = np.diff(threads, append=-1) != 0
     return counts

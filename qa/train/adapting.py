@@ -8,13 +8,15 @@ import numpy as np
 from threadseek.forum.arrays.jit import Bools, Float32s, Floats
 from threadseek.forum.batch import Batch
 from threadseek.forum.post import Post
+from threadseek.learning.ridge import out_of_fold
+from threadseek.learning.softmax import Choices
 from threadseek.qa.adaptation import OWN_CUES, Adaptation, own_features
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.model import AnswerModel
 from threadseek.qa.prediction import Prediction
-from threadseek.qa.train.crossfit import FOLDS, MARK_DAMPING, mark_targets, unseen_cues
+from threadseek.qa.train.crossfit import FOLDS, MARK_DAMPING, mark_targets
 from threadseek.qa.train.cues import fit_cue
-from threadseek.qa.train.fitting import fit_rivalry_trees
+from threadseek.qa.train.fitting import TREE_OPTIONS
 from threadseek.qa.train.labelled import UNLABELLED, thread_lots
 from threadseek.qa.train.vocabulary import collect_phrases
 from threadseek.recon.trees import Trees
@@ -52,14 +54,13 @@ def is_contested(posts: Sequence[Post]) -> bool:
 def adapt(batch: Batch, trees: Trees, authors: AuthorRecords, shipped: AnswerModel) -> Attempt:
     """Every thread of the batch must be contested."""
     prediction = Prediction.of(batch, trees, authors, shipped)
-    evidence, roles = prediction.evidence, prediction.evidence.roles
-    replies = roles.is_reply
+    evidence, turns = prediction.evidence, prediction.evidence.turns
+    replies = turns.is_reply
     accepted = np.array([post.accepted for post in batch.posts]) & replies
-    shares = accepted / roles.each_thread(np.add, accepted.astype(np.float64))
     targets = mark_targets(np.where(replies, accepted, UNLABELLED), evidence)
     book = collect_phrases([], [batch], MIN_AUTHORS)
     phrases = book.read(evidence.prose).rows
-    inner, outer = (thread_lots(batch, FOLDS, purpose)[roles.threads] for purpose in ("inner", "outer"))
+    inner, outer = (thread_lots(batch, FOLDS, purpose)[turns.threads] for purpose in ("inner", "outer"))
 
     def fit_cues(allowed: Bools) -> Float32s:
         lessons = (targets[name] for name in OWN_CUES)
@@ -68,17 +69,17 @@ def adapt(batch: Batch, trees: Trees, authors: AuthorRecords, shipped: AnswerMod
         )
 
     def fit(allowed: Bools) -> Adaptation:
-        cues = unseen_cues(phrases, inner, [fit_cues(allowed & (inner != fold)) for fold in range(FOLDS)])
-        rows = np.column_stack((prediction.rows, own_features(cues, roles, prediction.reception)[replies]))
+        cues = out_of_fold(phrases, inner, [fit_cues(allowed & (inner != fold)) for fold in range(FOLDS)])
+        rows = np.column_stack((prediction.rows, own_features(cues, turns, prediction.reception)[replies]))
         used = allowed & replies
-        contest = rows[allowed[replies]], shares[used], roles.threads[used], np.ones(used.sum())
-        return Adaptation(
-            book, fit_cues(allowed), fit_rivalry_trees(*contest, prediction.log_odds[used], ROUNDS)
+        choices = Choices.of(
+            rows[allowed[replies]], turns.threads[used], accepted[used], prediction.log_odds[used]
         )
+        return Adaptation(book, fit_cues(allowed), choices.fit_trees(ROUNDS, **TREE_OPTIONS))
 
     def quality(log_odds: Floats) -> tuple[float, float]:
         ranks = np.minimum.reduceat(
-            np.where(accepted, roles.ranks(log_odds), np.inf), batch.thread_posts[:-1]
+            np.where(accepted, turns.ranks(log_odds), np.inf), batch.thread_posts[:-1]
         )
         return float(np.mean(ranks == 1)), float(np.mean(1 / ranks))
 

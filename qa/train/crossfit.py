@@ -8,6 +8,8 @@ from scipy.sparse import vstack
 from sklearn.linear_model import LogisticRegression
 
 from threadseek.forum.arrays.jit import Bools, Float32s, Ints
+from threadseek.forum.arrays.ragged import Values
+from threadseek.learning.ridge import out_of_fold
 from threadseek.qa.features.acts import (
     ACT_NAMES,
     FOLLOWS_UP,
@@ -19,9 +21,7 @@ from threadseek.qa.features.acts import (
     role_members,
 )
 from threadseek.qa.features.analysis import AnswerEvidence
-from threadseek.qa.features.phrases import PhraseRows
 from threadseek.qa.features.replies import Reception, as_rows, describe
-from threadseek.qa.features.roles import Values
 from threadseek.qa.train.cues import fit_cue
 from threadseek.qa.train.labelled import UNLABELLED, LabelledThreads, thread_lots
 
@@ -42,6 +42,7 @@ class Examples:
     accepted: Ints
     good: Ints
     acts: Ints
+    settles: Ints
 
     def where(self, chosen: Bools) -> "Examples":
         return Examples(self.names, *(getattr(self, name)[chosen] for name in self.__slots__[1:]))
@@ -62,7 +63,7 @@ def cross_fit(
 ) -> CrossFit:
     """The later stages learn from cues that were fitted without the post's thread, as new threads will be."""
     thread_folds = [thread_lots(lesson.batch, FOLDS, "fold") for lesson in lessons]
-    folds = [lots[seen.roles.threads] for lots, seen in zip(thread_folds, evidence, strict=True)]
+    folds = [lots[seen.turns.threads] for lots, seen in zip(thread_folds, evidence, strict=True)]
     targets = np.concatenate([_cue_targets(*pair) for pair in zip(lessons, evidence, strict=True)])
     rows = vstack([seen.reading.rows for seen in evidence], format="csr")
 
@@ -76,9 +77,9 @@ def cross_fit(
         return np.column_stack((unlabelled_cues, *labelled))
 
     without = [fit_cues(np.concatenate(folds) != fold) for fold in range(FOLDS)]
-    cues = [unseen_cues(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
+    cues = [out_of_fold(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
     titles = [
-        unseen_cues(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
+        out_of_fold(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
     ]
     act_weights = np.stack([_fit_acts(lessons, evidence, cues, titles, legible) for legible in (False, True)])
 
@@ -87,10 +88,10 @@ def cross_fit(
         for copy in (seen, _impoverished(lesson, seen)):
             acts = recognise_acts(copy, act_inputs(copy, cue, title), act_weights)
             features = describe(copy, cue, acts, Reception.of(copy, acts))
-            labels = (lesson.accepted, lesson.good, _acts(lesson, seen))
-            kept = seen.roles.is_reply & (np.max(labels, axis=0) != UNLABELLED)
+            labels = (lesson.accepted, lesson.good, _acts(lesson, seen), lesson.settles)
+            kept = seen.turns.is_reply & (np.max(labels, axis=0) != UNLABELLED)
             intact = np.full(len(kept), copy is seen)
-            columns = (as_rows(features), seen.roles.threads + groups, fold, intact, *labels)
+            columns = (as_rows(features), seen.turns.threads + groups, fold, intact, *labels)
             parts.append([column[kept] for column in columns])
             groups += len(lesson.batch.threads)
     examples = Examples(list(features), *map(np.concatenate, zip(*parts, strict=True)))
@@ -99,27 +100,27 @@ def cross_fit(
 
 def _acts(lesson: LabelledThreads, evidence: AnswerEvidence) -> Ints:
     """The labels that fit the post's role. The asker's own aside counts as following up."""
-    acts = np.where(evidence.roles.by_asker & (lesson.acts == REMARKS), FOLLOWS_UP, lesson.acts)
+    acts = np.where(evidence.turns.by_asker & (lesson.acts == REMARKS), FOLLOWS_UP, lesson.acts)
     fitting = np.zeros(len(acts), bool)
-    for members, possible in zip(role_members(evidence.roles), ROLE_ACTS, strict=True):
+    for members, possible in zip(role_members(evidence.turns), ROLE_ACTS, strict=True):
         fitting |= members & (acts >= possible.start) & (acts < possible.stop)
     return np.where(fitting, acts, UNLABELLED)
 
 
 def mark_targets(marks: Ints, evidence: AnswerEvidence) -> dict[str, tuple[Bools, Values]]:
     """For each cue that accepted marks teach: which posts teach it, and what it should say of them."""
-    roles = evidence.roles
-    _, others, askers = (members & (marks != UNLABELLED) for members in role_members(roles))
+    turns = evidence.turns
+    _, others, askers = (members & (marks != UNLABELLED) for members in role_members(turns))
     accepted = marks == 1
     # An accepted post is measured against its rivals, or the cue would learn the words of short threads.
     rivals, found = (
-        roles.each_thread(np.add, chosen.astype(np.int64)) for chosen in (others, others & accepted)
+        turns.each_thread(np.add, chosen.astype(np.int64)) for chosen in (others, others & accepted)
     )
-    follows = np.isin(np.arange(len(marks)), roles.next_of(askers)[accepted])
+    follows = np.isin(np.arange(len(marks)), turns.next_of(askers)[accepted])
     return {
         "accepted": (others & (rivals > 1), marks - found / np.maximum(rivals, 1)),
         "own_accepted": (askers, marks),
-        "after_accepted": (askers & ~roles.by_asker[evidence.parents], accepted[evidence.parents] | follows),
+        "after_accepted": (askers & ~turns.by_asker[evidence.parents], accepted[evidence.parents] | follows),
     }
 
 
@@ -132,13 +133,6 @@ def _cue_targets(lesson: LabelledThreads, evidence: AnswerEvidence) -> Values:
             targets[ACT_NAMES[act]] = ((acts >= possible.start) & (acts < possible.stop), acts == act)
     lessons = (targets[name] for name in LABELLED_CUES)
     return np.column_stack([np.where(chosen, wanted, np.nan) for chosen, wanted in lessons])
-
-
-def unseen_cues(rows: PhraseRows, folds: Ints, weights_without: list[Float32s]) -> Float32s:
-    cues = np.zeros((len(folds), weights_without[0].shape[1]), np.float32)
-    for fold, weights in enumerate(weights_without):
-        cues[folds == fold] = rows[folds == fold] @ weights
-    return cues
 
 
 def _fit_acts(
@@ -168,12 +162,14 @@ def _impoverished(lesson: LabelledThreads, evidence: AnswerEvidence) -> AnswerEv
     """The threads as poorer sources would give them: flat, and some undated, foreign, or in a tiny forum."""
 
     def one_in(count: int, purpose: str) -> Bools:
-        chosen: Bools = thread_lots(lesson.batch, count, purpose)[evidence.roles.threads] == 0
+        chosen: Bools = thread_lots(lesson.batch, count, purpose)[evidence.turns.threads] == 0
         return chosen
 
     return replace(
         evidence,
-        parents=np.where(evidence.roles.is_reply, lesson.flat_trees.parents, evidence.roles.roots),
+        parents=np.where(evidence.turns.is_reply, lesson.flat_trees.parents, evidence.turns.roots).astype(
+            np.int64
+        ),
         confidences=lesson.flat_trees.confidences,
         legible=evidence.legible & ~one_in(4, "foreign"),
         times=np.where(one_in(3, "undated"), np.nan, evidence.times),

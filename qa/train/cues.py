@@ -4,21 +4,21 @@ from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import vstack
-from scipy.sparse.linalg import lsqr
 
 from threadseek.forum.arrays.jit import Bools, Float32s
+from threadseek.forum.arrays.ragged import Values
 from threadseek.forum.batch import Batch
+from threadseek.forum.structure import Turns
 from threadseek.forum.text.prose import Prose
+from threadseek.forum.thread import NO_POST
+from threadseek.learning.ridge import fit_ridge
 from threadseek.qa.features.acts import UNLABELLED_CUES
 from threadseek.qa.features.authors import JOINED, AuthorRecords
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows
-from threadseek.qa.features.roles import Roles, Values
-from threadseek.qa.verdicts import NO_POST
 
 UNLABELLED_DAMPING = 2.0
 NEWCOMER_THREADS, REGULAR_THREADS = 3, 20
 LATE_SECONDS = 14 * 86_400
-ITERATIONS = 25
 
 
 def fit_cue(rows: PhraseRows, chosen: Bools, targets: Values, damping: float) -> Float32s:
@@ -26,8 +26,7 @@ def fit_cue(rows: PhraseRows, chosen: Bools, targets: Values, damping: float) ->
     if not chosen.any():
         return np.zeros(rows.shape[1], np.float32)
     wanted = targets[chosen].astype(np.float32)
-    weights: Float32s = lsqr(rows[chosen], wanted - wanted.mean(), damping, iter_lim=ITERATIONS)[0]
-    return weights.astype(np.float32)
+    return fit_ridge(rows[chosen], (wanted - wanted.mean())[:, None], damping**2)[:, 0]
 
 
 def fit_unlabelled_cues(book: Phrasebook, forums: Iterable[list[Batch]]) -> Float32s:
@@ -40,18 +39,18 @@ def fit_unlabelled_cues(book: Phrasebook, forums: Iterable[list[Batch]]) -> Floa
     for forum in forums:
         authors = AuthorRecords.merge(map(AuthorRecords.count, forum))
         for batch in forum:
-            roles = Roles.of(batch)
+            turns = Turns.of(batch)
             parts.append(book.read(Prose.of_posts(batch)).rows)
             joined = authors.look_up(batch.authors)[:, JOINED]
             facts.append(
                 (
-                    roles.is_reply,
-                    roles.by_asker & roles.is_reply,
-                    roles.next_of(roles.is_reply) == NO_POST,
-                    roles.next_of(roles.by_asker) != NO_POST,
+                    turns.is_reply,
+                    turns.by_asker & turns.is_reply,
+                    turns.next_of(turns.is_reply) == NO_POST,
+                    turns.next_of(turns.by_asker) != NO_POST,
                     joined <= NEWCOMER_THREADS,
                     joined >= REGULAR_THREADS,
-                    batch.times - batch.times[roles.roots] > LATE_SECONDS,
+                    batch.times - batch.times[turns.roots] > LATE_SECONDS,
                 )
             )
     rows = vstack(parts, format="csr")

@@ -5,18 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Ints
+from threadseek.forum.arrays.jit import Float32s, Floats
+from threadseek.forum.arrays.ragged import Values, starts_of, totals
 from threadseek.learning.boosting import BoostedTrees
-from threadseek.qa.features.acts import ANSWERS, CONFIRMS, SOLVES
+from threadseek.learning.softmax import Choices
+from threadseek.qa.features.acts import ANSWERS, SOLVES
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.phrases import Phrasebook
-from threadseek.qa.features.roles import Values
 from threadseek.qa.model import AnswerModel
-from threadseek.qa.scoring import Scorer, gate_inputs, log_total
+from threadseek.qa.scoring import HEADS, Scorer, head_odds, thread_rows, weigh
 from threadseek.qa.train.crossfit import FOLDS, Examples, cross_fit
 from threadseek.qa.train.labelled import UNLABELLED, LabelledThreads
 from threadseek.recon.cpmi.relevance import PairRelevance
@@ -32,15 +31,13 @@ TREE_OPTIONS: dict[str, Any] = {
     "extra_trees": True,
     "max_bin": 31,
     "force_col_wise": True,
-    "feature_pre_filter": False,  # on a small forum it can leave no feature, which LightGBM refuses
 }
 ROUNDS = 300
 LINEAR_PENALTY, LINEAR_SHARE = 400, 0.2
 IMPOVERISHED_WEIGHT = 0.5
 # Where only acts are labelled, the thread's attempts at an answer share this chance of being the one.
 ATTEMPTS_SUCCEED = 0.75
-GRADED_WEIGHT = 0.1  # a reply that is not graded good may still be an attempt
-SHOWN_PRECISION, SOLVED_PRECISION = 0.88, 0.8
+HEAD_REGULARISATION = 0.02
 
 
 def fit_model(
@@ -54,91 +51,55 @@ def fit_model(
         AnswerEvidence.gather(lesson.batch, lesson.trees, lesson.authors, book, pairs) for lesson in lessons
     ]
     crossfit = cross_fit(lessons, evidence, unlabelled_cues)
-    examples = crossfit.examples
-
-    # The blend, the gate and the thresholds are set on replies that the trees have not seen.
-    views = np.zeros((len(examples.rows), 3))
-    for held_out in (examples.folds < FOLDS // 2, examples.folds >= FOLDS - FOLDS // 2):
-        scorer = _fit_views(examples.where(~held_out), rounds)
-        views[held_out] = scorer.views(examples.rows[held_out], examples.groups[held_out])
-    unseen = views[:, -1] > 0
-    blend = _fit_logistic(views, _chances(examples), unseen)
-    inputs = gate_inputs(views @ blend, examples.column("offers"))
-    attempts, labelled = np.isin(examples.acts, (ANSWERS, SOLVES)), examples.acts != UNLABELLED
-    weights = np.select([labelled, examples.good != UNLABELLED], [1, GRADED_WEIGHT], 0)
-    gate = _fit_logistic(inputs, attempts | (examples.good == 1), unseen * weights)
-
-    tested = unseen & labelled & examples.intact
-    askers = (examples.acts >= CONFIRMS) & examples.intact
-    satisfied = np.isin(examples.acts, (CONFIRMS, SOLVES))
+    scorer = fit_scorer(crossfit.examples, rounds)
     model = AnswerModel(
-        book,
-        crossfit.cue_weights,
-        crossfit.act_weights,
-        examples.names,
-        replace(_fit_views(examples, rounds), blend=blend, gate=gate),
-        threshold_for(SHOWN_PRECISION, expit(inputs @ gate)[tested], attempts[tested]),
-        threshold_for(SOLVED_PRECISION, examples.column("satisfied")[askers], satisfied[askers]),
-        pairs,
+        book, crossfit.cue_weights, crossfit.act_weights, crossfit.examples.names, scorer, pairs
     )
     return AnswerModel.from_arrays(model.to_arrays())  # rounded as it will be when stored
 
 
-def threshold_for(precision: float, scores: Values, right: Bools) -> float:
-    """The lowest score such that this share of the cases at or above it are right."""
-    order = np.argsort(-scores, kind="stable")
-    precise = np.cumsum(right[order]) >= precision * np.arange(1, len(order) + 1)
-    return float(scores[order[precise][-1]]) if precise.any() else 1.0
-
-
-def fit_rivalry_trees(
-    rows: Float32s, shares: Floats, groups: Ints, weights: Floats, start: Floats, rounds: int
-) -> BoostedTrees:
-    """Trees to add to `start`, so that a softmax over each thread gives each reply its share."""
-
-    def derivatives(scores: Floats, _: object) -> tuple[Floats, Floats]:
-        predicted = np.exp(scores + start - log_total(scores + start, groups))
-        return weights * (predicted - shares), weights * predicted * (1 - predicted) + 1e-6
-
-    return BoostedTrees.fit(rows, shares, rounds, objective=derivatives, **TREE_OPTIONS)
+def fit_scorer(examples: Examples, rounds: int) -> Scorer:
+    """The blend and the heads are fitted on replies that the trees have not seen."""
+    views = np.zeros((len(examples.rows), 3))
+    for held_out in (examples.folds < FOLDS // 2, examples.folds >= FOLDS // 2):
+        scorer = _fit_views(examples.where(~held_out), rounds)
+        views[held_out] = scorer.views(examples.rows[held_out], examples.groups[held_out])
+    weights = np.where(examples.intact, 1, IMPOVERISHED_WEIGHT)
+    blend = _fit_logistic(views[:, :-1], _chances(examples), weights, 1)
+    log_odds, labelled = weigh(views, blend), examples.acts != UNLABELLED
+    inputs = np.column_stack((examples.rows, log_odds))
+    attempts = np.isin(examples.acts, (ANSWERS, SOLVES))
+    fit = np.where(examples.good == UNLABELLED, ATTEMPTS_SUCCEED * attempts, examples.good)
+    heads = (
+        _fit_logistic(inputs, fit, weights * labelled),
+        _fit_logistic(inputs, examples.settles, weights * (examples.settles != UNLABELLED)),
+    )
+    starts = starts_of(examples.groups)
+    summaries = thread_rows(
+        examples.column, [*(head_odds(head, examples.rows, log_odds) for head in heads), log_odds], starts
+    )
+    whole = totals(labelled, starts) == np.expm1(examples.column("replies")[starts[:-1]]).round()
+    unanswered = totals(fit + (examples.settles == 1), starts) == 0
+    openness = _fit_logistic(summaries[:, :-1], unanswered, weights[starts[:-1]] * whole, 0.1)
+    scorer = _fit_views(examples, rounds)
+    return replace(scorer, blend=blend, fitness=heads[0], settling=heads[1], openness=openness)
 
 
 def _fit_views(examples: Examples, rounds: int) -> Scorer:
     weights = np.where(examples.intact, 1, IMPOVERISHED_WEIGHT)
-    judged = np.maximum(examples.accepted, examples.good)
-    right, wrong = (np.bincount(examples.groups, judged == grade)[examples.groups] for grade in (1, 0))
-    contested = (judged != UNLABELLED) & (right > 0) & (wrong > 0)
-    contest = (
-        examples.rows[contested],
-        judged[contested] / right[contested],
-        examples.groups[contested],
-        weights[contested],
+    grades = np.maximum(examples.accepted, examples.good)
+    judged = grades != UNLABELLED
+    choices = Choices.of(
+        examples.rows[judged], examples.groups[judged], grades[judged] == 1, 0, weights[judged]
     )
-    rivalry = fit_rivalry_trees(*contest, np.zeros(contested.sum()), rounds)
+    rivalry = choices.fit_trees(rounds, **TREE_OPTIONS)
     rivalry.leaves *= 1 - LINEAR_SHARE
-
-    options = TREE_OPTIONS | {"objective": "cross_entropy"}
+    options = TREE_OPTIONS | {"objective": "cross_entropy", "feature_pre_filter": False}
     merit = BoostedTrees.fit(
         examples.rows, _chances(examples), rounds, dataset={"weight": weights}, **options
     )
-    return Scorer(LINEAR_SHARE * _fit_rivalry_weights(*contest), rivalry, merit, np.zeros(3), np.zeros(3))
-
-
-def _fit_rivalry_weights(rows: Float32s, shares: Floats, groups: Ints, weights: Floats) -> Float32s:
-    """The same softmax, linear in the features (a conditional logit), with a Gaussian prior."""
-    scales = rows.std(axis=0) + np.float32(0.02)
-    standard = (rows - rows.mean(axis=0)) / scales
-
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        scores = (standard @ parameters.astype(np.float32)).astype(np.float64)
-        predicted = scores - log_total(scores, groups)
-        slopes = (weights * (np.exp(predicted) - shares)).astype(np.float32) @ standard
-        penalty = LINEAR_PENALTY * parameters
-        return penalty @ parameters / 2 - (weights * shares) @ predicted, slopes + penalty
-
-    fitted = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 60})
-    result: Float32s = (fitted.x / scales).astype(np.float32)
-    return result
+    unfitted = np.zeros((len(HEADS), 0), np.float32)
+    return Scorer(LINEAR_SHARE * choices.fit_weights(LINEAR_PENALTY), rivalry, merit, *unfitted)
 
 
 def _chances(examples: Examples) -> Floats:
@@ -149,10 +110,14 @@ def _chances(examples: Examples) -> Floats:
     return np.where(judged == UNLABELLED, ATTEMPTS_SUCCEED * attempts / attempts_in_thread, judged)
 
 
-def _fit_logistic(inputs: Floats, chances: Values, weights: Values) -> Floats:
-    """The last input is the constant. Each row counts as true by its chance, and as false by the rest."""
-    truths = np.repeat([True, False], len(inputs))
-    shares = np.concatenate((weights * (1.0 * chances), weights * (1.0 - chances)))
-    fitted = LogisticRegression(fit_intercept=False).fit(np.vstack((inputs, inputs)), truths, shares)
-    coefficients: Floats = fitted.coef_[0]
-    return coefficients
+def _fit_logistic(
+    inputs: Values, chances: Values, weights: Values, regularisation: float = HEAD_REGULARISATION
+) -> Float32s:
+    """The inputs' weights and a constant. Each row counts as true by its chance, and as false by the rest."""
+    inputs, chances, weights = (part[weights > 0] for part in (inputs, chances, weights))
+    means, scales = inputs.mean(axis=0), inputs.std(axis=0) + 0.05
+    shares = np.concatenate((weights * chances, weights * (1 - chances)))
+    fitted = LogisticRegression(C=regularisation, max_iter=300)
+    fitted.fit(np.tile((inputs - means) / scales, (2, 1)), np.repeat([True, False], len(inputs)), shares)
+    slopes = fitted.coef_[0] / scales
+    return np.append(slopes, fitted.intercept_[0] - slopes @ means).astype(np.float32)

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.batch import Batch
-from threadseek.forum.text.terms import stable_hash
+from threadseek.learning.splits import folds
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.recon.trees import Trees
 
@@ -21,10 +19,11 @@ class LabelledThreads:
     authors: AuthorRecords  # of the whole forum
     accepted: Ints  # [posts] 1 for the reply that the asker marked, 0 for its rivals, else UNLABELLED
     good: Ints  # [posts] 1 or 0 where each reply was graded by itself, else UNLABELLED
-    acts: Ints  # [posts] see qa.acts, or UNLABELLED
+    acts: Ints  # [posts] see qa.features.acts, or UNLABELLED
+    settles: Ints  # [posts] 1 if it tells that the question is settled, 0 if not, else UNLABELLED
 
 
 def thread_lots(batch: Batch, lots: int, purpose: str) -> Ints:
     """[threads] a number below `lots` that depends on the question alone, so that its copies agree."""
-    questions = (f"{purpose} {thread.title} {thread.posts[0].body[:200]}" for thread in batch.threads)
-    return np.array([stable_hash(question) % lots for question in questions], np.int64)
+    questions = (f"{thread.title} {thread.posts[0].body[:200]}" for thread in batch.threads)
+    return folds(questions, lots, purpose)

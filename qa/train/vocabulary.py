@@ -9,11 +9,11 @@ from threadseek.forum.batch import Batch
 from threadseek.forum.text.prose import RARE, Prose
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import tokenizer
+from threadseek.forum.text.vocabulary import count_authors, proper_names
 from threadseek.qa.features.phrases import Phrasebook
 
 MIN_AUTHORS = 30
 MIN_AUTHORS_IN_COMMUNITY = 5
-CAPITALISED_SHARE = 0.6  # "Mark" is a word too, but "Andrew" is only a name
 
 
 def collect_phrases(
@@ -42,14 +42,9 @@ def collect_phrases(
 
 def _count_authors(texts: Iterable[tuple[Batch, Prose, Ints]]) -> tuple[Ints, Ints]:
     """The distinct keys, given as [terms, any], and how many authors use each."""
-    keys, uses = [], []
-    for batch, prose, spelled in texts:
-        authors = np.repeat(batch.authors, np.diff(prose.text_terms))
-        distinct, places = np.unique(spelled + authors[:, None], return_index=True)  # sums of hashes differ
-        keys.append(spelled.ravel()[places])
-        uses.append(distinct)
-    used = np.concatenate(keys)[np.unique(np.concatenate(uses), return_index=True)[1]]
-    return np.unique(used[used != 0], return_counts=True)
+    return count_authors(
+        (keys, np.repeat(batch.authors, np.diff(prose.text_terms))) for batch, prose, keys in texts
+    )
 
 
 def _names(batches: Sequence[Batch]) -> list[str]:
@@ -58,23 +53,8 @@ def _names(batches: Sequence[Batch]) -> list[str]:
 
 def _proper_names(batches: Sequence[Batch]) -> Ints:
     """The words of authors' names that are mostly capitalised in the middle of a sentence."""
-    spelled = np.unique(tokenizer(batches[0].language).tokenize(_names(batches)).terms)
-    terms: Ints = spelled[spelled & COMMON_BIT == 0]
-    if not len(terms):
-        return terms
-    uses, capitalised = np.zeros(len(terms)), np.zeros(len(terms))
-    for batch in batches:
-        bodies = batch.bodies
-        written = np.frombuffer(bodies.text.encode("utf-32-le", "surrogatepass"), np.int32)
-        places = np.minimum(terms.searchsorted(bodies.terms), len(terms) - 1)
-        named = terms[places] == bodies.terms
-        starts = bodies.starts[named]
-        in_sentence = (written[starts - 1] == ord(" ")) & (written[starts - 2] >= ord("a"))
-        uses += np.bincount(places[named], in_sentence, len(terms))
-        upper = (written[starts] >= ord("A")) & (written[starts] <= ord("Z"))
-        capitalised += np.bincount(places[named], in_sentence & upper, len(terms))
-    names: Ints = terms[capitalised >= CAPITALISED_SHARE * uses]
-    return names
+    spelled = tokenizer(batches[0].language).tokenize(_names(batches)).terms
+    return np.intersect1d(spelled, proper_names(batch.bodies for batch in batches))
 
 
 def _unspaced_names(batches: Sequence[Batch], speller: Phrasebook) -> Ints:

@@ -138,7 +138,7 @@ def unanswered() -> str:
         "unanswered.html",
         given=given,
         found=found,
-        more=found.more and given.page < LAST_PAGE,
+        more=found.more,
         forums=searcher().overview().facets.forums,
     )
 

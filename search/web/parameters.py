@@ -80,12 +80,12 @@ class Similar(msgspec.Struct):
 class Unanswered(msgspec.Struct):
     forum: Annotated[str, Meta(description="Only this forum's questions.")] = ""
     limit: ShortLimit = RESULTS_PER_PAGE
-    offset: Offset = 0
+    offset: Annotated[int, Meta(ge=0, description="How many to skip.")] = 0
 
 
 class UnansweredPage(msgspec.Struct):
     forum: str = ""
-    page: Page = 1
+    page: Annotated[int, Meta(ge=1)] = 1
 
 
 class ThreadPage(msgspec.Struct):

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from tests.qa.forums import judge, thread
 from threadseek.forum.batch import analyse, author_hash
 from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.structure import Turns
 from threadseek.forum.text.tokens import tokenizer
-from threadseek.forum.thread import Thread
+from threadseek.forum.thread import NO_POST, Thread
 from threadseek.qa.baselines import similarity_scores
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.methods import METHODS
-from threadseek.qa.verdicts import NO_POST
 
 PIECES = [
     "thanks",
@@ -58,17 +58,23 @@ def test_equation_10_counts_children_only_where_the_asker_replied():
         max_size=5,
     )
 )
-def test_similarity_is_the_cosine(texts):
+def test_similarity_is_the_tf_idf_cosine(texts):
     title, question, *answers = texts
     batch = analyse([thread(*(f"bob: {text}" for text in answers), title=title, question=question)])
 
-    def vector(text):
-        return Counter(term for term in tokenizer().terms(text) if term != tokenizer().terms("the")[0])
-
-    asked = vector(f"{title} {question}")
-    for score, own in zip(similarity_scores(batch)[1:], map(vector, answers), strict=True):
+    the = tokenizer().terms("the")
+    bags = [
+        Counter(term for term in tokenizer().terms(text) if term not in the)
+        for text in (f"{title} {question}", *answers)
+    ]
+    users = Counter(term for bag in bags for term in bag)
+    asked, *others = (
+        {term: count * math.log((len(bags) + 1) / users[term]) for term, count in bag.items()} for bag in bags
+    )
+    for score, own in zip(similarity_scores(batch, Turns.of(batch))[1:], others, strict=True):
         lengths = math.hypot(*asked.values()) * math.hypot(*own.values())
-        assert score == pytest.approx(sum(asked[term] * own[term] for term in own) / (lengths or 1))
+        product = sum(asked.get(term, 0) * weight for term, weight in own.items())
+        assert score == pytest.approx(product / (lengths or 1), abs=1e-5)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.qa.forums import judge, thread
-from threadseek.qa.verdicts import NO_POST, STATE_NAMES
+from threadseek.forum.thread import NO_POST
+from threadseek.qa.verdicts import STATE_NAMES
 
 ADVICE = "bob: Open the device manager, remove the scanner and plug it into another USB port."
 
@@ -22,15 +23,61 @@ def test_a_confirmed_instruction_is_probably_solved(thanks):
     assert (verdicts.shown[0], verdicts.ranks[2]) == (2, 1)
     assert verdicts.confirmations.tolist() == [NO_POST, NO_POST, 3, NO_POST]
     assert verdicts.probabilities[2] > 0.6 > 0.2 > verdicts.probabilities[1]
-    assert "confirm" in verdicts.reasons[2]
+    assert verdicts.reasons[2] == f"The asker confirms it: “{thanks}”"
 
 
 @pytest.mark.parametrize(
     "reaction",
-    ["Thanks, but it is still broken.", "That didn't work either.", "Thanks, I will try that tomorrow."],
+    [
+        "Thanks, I will try that tomorrow.",
+        "Thank you!",
+        "Thanks, I hope that fixes it.",
+        "Has that worked for you?",
+    ],
 )
-def test_thanks_alone_confirm_nothing(reaction):
+def test_thanks_and_hopes_confirm_nothing(reaction):
     assert outcome(ADVICE, f"ann: {reaction}") == ("answered", 1)
+
+
+@pytest.mark.parametrize(
+    "reaction",
+    [
+        "Thanks, but it is still broken.",
+        "That didn't work either.",
+        "Thank you both! Sadly neither of these did the trick.",
+    ],
+)
+def test_advice_that_failed_leaves_the_question_open(reaction):
+    verdicts = judge(thread(ADVICE, f"ann: {reaction}"))
+    assert (STATE_NAMES[verdicts.states[0]], verdicts.shown[0]) == ("unanswered", NO_POST)
+    assert verdicts.probabilities[1] < 0.4
+    assert "but the asker replied: “" in verdicts.reasons[1]
+
+
+def test_a_confirmed_question_back_is_the_answer():
+    assert outcome("bob: Is the cable in the blue port?", "ann: That fixed it, thanks!") == (
+        "probably solved",
+        1,
+    )
+
+
+def test_a_confirmation_goes_to_the_member_it_names():
+    replies = (ADVICE, "cyrus: Install the new driver.", "ann: Thanks bob, that worked!")
+    verdicts = judge(thread(*replies, parents=[0, 0, 0]))
+    assert (verdicts.shown[0], verdicts.confirmations.tolist()) == (1, [NO_POST, 3, NO_POST, NO_POST])
+
+
+def test_a_later_members_question_has_its_own_answer():
+    later = (
+        "dan: I have a similar problem. My printer is not found over the network. How can I add it?",
+        "eve: Add the printer by its IP address in the settings, then restart the spooler.",
+        "dan: That worked, thanks!",
+    )
+    verdicts = judge(thread(ADVICE, "ann: Thanks, I will try that.", *later, parents=[0, 1, 0, 3, 4]))
+    assert verdicts.questions.tolist() == [0, 0, 0, 3, 3, 3]
+    assert verdicts.answers.tolist() == [1, NO_POST, NO_POST, 4, NO_POST, NO_POST]
+    assert verdicts.exchange_probabilities[4] > 0.6 > verdicts.probabilities[4]
+    assert (verdicts.confirmations[4], STATE_NAMES[verdicts.states[0]]) == (5, "answered")
 
 
 def test_the_advice_that_worked_beats_the_one_that_failed():
@@ -57,10 +104,6 @@ def test_no_answer_is_shown_rather_than_a_me_too(replies):
     assert outcome(*replies) == ("unanswered", NO_POST)
 
 
-def test_advice_that_did_not_work_is_no_likely_answer():
-    assert judge(thread(ADVICE, "ann: That did not work.")).probabilities[1] < 0.5
-
-
 def test_the_askers_own_fix_is_the_answer():
     assert outcome("bob: Me too.", "ann: Fixed it by turning off the power saving.") == ("probably solved", 2)
 
@@ -84,10 +127,7 @@ def test_an_announcement_has_no_answer():
 
 
 def test_quoted_thanks_are_not_the_askers():
-    assert (
-        outcome(ADVICE, "cy: Thanks, that worked!", "ann: > Thanks, that worked!\nStill broken for me.")[1]
-        == 1
-    )
+    assert outcome(ADVICE, "ann: > Thanks, that worked!\nStill broken for me.")[0] == "unanswered"
     verdicts = judge(
         thread("bob: It works now for most. Update the driver.", "ann: > It works now for most.\nHow?")
     )

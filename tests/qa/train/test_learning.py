@@ -2,21 +2,19 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
-import pytest
 
 from tests.qa.forums import judge, marked_forum, thread
-from threadseek.forum.arrays.files import save_model
 from threadseek.forum.batch import analyse
-from threadseek.forum.errors import InputError
 from threadseek.forum.text.prose import ASK, END, HEAD, LINK, LISTING, NUMBER, START, STOP, TAIL, Prose
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.forum.thread import Thread
+from threadseek.learning.model_file import Seen
 from threadseek.qa.features.acts import UNLABELLED_CUES
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.model import FILE_NAME, load_answer_model, save_adaptation
+from threadseek.qa.model import ANSWERS, load_answer_model
 from threadseek.qa.train.adapting import adapt
 from threadseek.qa.train.cues import fit_unlabelled_cues
-from threadseek.qa.train.fitting import fit_model, threshold_for
+from threadseek.qa.train.fitting import fit_model
 from threadseek.qa.train.labelled import UNLABELLED, LabelledThreads
 from threadseek.qa.train.vocabulary import collect_phrases
 from threadseek.recon.model import load_reply_model
@@ -86,13 +84,6 @@ def test_cues_are_learned_from_how_threads_end():
     assert closing[term("hooray")] > 0 > closing[term("alas")]
 
 
-def test_a_threshold_is_the_lowest_that_reaches_the_precision():
-    scores, right = np.array([0.2, 0.9, 0.8, 0.6, 0.4]), np.array([0, 1, 0, 1, 1], bool)
-    assert threshold_for(0.75, scores, right) == 0.4
-    assert threshold_for(0.9, scores, right) == 0.9
-    assert threshold_for(0.5, scores, right & False) == 1.0
-
-
 def test_training_from_scratch_finds_what_marks_an_answer():
     forum = marked_forum(200)
     batch, trees, authors = prepared(forum[:160])
@@ -100,7 +91,7 @@ def test_training_from_scratch_finds_what_marks_an_answer():
     unlabelled = np.full(len(marks), UNLABELLED)
     made_up = made_up_lessons()
     book = collect_phrases([], [batch, made_up.batch], min_authors=2)
-    lessons = [LabelledThreads(batch, trees, trees, authors, marks, unlabelled, unlabelled), made_up]
+    lessons = [LabelledThreads(batch, trees, trees, authors, marks, *[unlabelled] * 3), made_up]
     model = fit_model(lessons, book, fit_unlabelled_cues(book, [[batch]]), rounds=40)
     assert model.feature_names == load_answer_model().feature_names, "retrain the shipped model"
     assert precision_at_1(model, forum[160:]) > 0.9
@@ -110,7 +101,7 @@ def test_adapting_learns_a_forums_own_phrases(tmp_path):
     forum, shipped = marked_forum(160), load_answer_model()
     attempt = adapt(*prepared(forum[:120]), shipped)
     assert attempt.better
-    save_adaptation(attempt.adaptation, tmp_path)
+    ANSWERS.save_own(tmp_path, attempt.adaptation.to_arrays(), Seen())
     assert (
         precision_at_1(shipped, forum[120:])
         < 0.5
@@ -133,7 +124,7 @@ def test_adapting_needs_no_authors():
     assert len(adapt(*prepared(forum), load_answer_model()).adaptation.book.keys) == 0
 
 
-def test_a_model_of_another_version_is_refused(tmp_path):
-    save_model(tmp_path / FILE_NAME, {"own.cues": np.zeros(1), "features": np.array(["words"])})
-    with pytest.raises(InputError, match="train answers"):
-        load_answer_model(tmp_path)
+def test_a_model_of_another_version_is_set_aside(tmp_path, caplog):
+    np.savez(ANSWERS.own(tmp_path), **{"own.cues": np.zeros(1), "features": np.array(["words"])})
+    assert load_answer_model(tmp_path).adaptation is None
+    assert "train answers" in caplog.text

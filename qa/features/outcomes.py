@@ -1,0 +1,128 @@
+"""What a reply says outright of how things went: it worked, it failed, the cause was found, it is fixed.
+
+Learned phrases blur tense and negation, and cannot be quoted. These patterns are English only. They are
+evidence for the model, which weighs them by who wrote them and where.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Bools, Ints
+from threadseek.forum.arrays.key_table import KeyTable
+from threadseek.forum.batch import Batch
+from threadseek.forum.structure import Turns
+from threadseek.forum.text.line_kinds import OWN
+from threadseek.forum.text.tokens import tokenizer
+
+OUTCOME_NAMES = ("worked", "found", "fixed", "partly", "failed")
+WORKED, FOUND, FIXED, PARTLY, FAILED = range(5)
+_NOT = r"(?:not|never|neither|nor|none|nothing|no|cannot|unable|\w+n't|(?:do|does|did|ca|is|wo)nt)"
+_PROBLEM = r"(?:error|problem|issue|crash|bug)s?"
+# PARTLY is success that may be of some other step, as in "it works on my laptop".
+_PATTERNS = {
+    WORKED: rf"""(?:^(?:that |this )?|it |now |everything )work'?s|worked|solve[ds]|resolve[ds]
+        |work(?:s|ing)? (?:\w+ )?(?:now|great|perfect\w*|like a charm|for me|as expected|beautifully)
+        |(?:now|finally) (?:\w+ ){{0,2}}work(?:s|ing)|(?:it's|it is|its) working|seems? to (?:be )?work\w*
+        |(?:did|does) (?:work|the (?:trick|job))|(?:got|have|made) (?:it|this|that) (?:to )?work\w*
+        |fixe[sd] (?:it|the|my|this|that)|that was (?:it|the (?:{_PROBLEM}|solution))|succeed(?:ed)?$
+        |(?:was|is) perfect|(?:all|everything) (?:is )?(?:good|fine|ok\w*) now|got it (?:done|running|going)
+        |(?:exactly|just) what i|{_PROBLEM} (?:is |are |has )?(?:gone|went away|disappeared)""",
+    FOUND: rf"""figured (?:it |this |that )?out|never ?mind|my (?:mistake|fault)|(?:the|a) workaround
+        |(?:found|discovered) (?:it|(?:the|a|my) (?:\w+ )?(?:solution|answer|fix|{_PROBLEM}|cause|reason|way))
+        |the (?:{_PROBLEM}|solution|cause) was|turn(?:s|ed) out|i ended up
+        |(?:solved|fixed) (?:\w+ ){{0,2}}by""",
+    FIXED: r"""(?:^|i |we |'ve |have |is |was |been |now |it's |just )(?:fixed|merged(?! into an))
+        |should (?:now )?be fixed|(?:pushed|submitted|committed) a fix|fix (?:is|will be) (?:available|in)""",
+    PARTLY: r"""work(?:s|ing) (?:fine|well|correctly|properly|nicely|again)|works|managed to|successfully
+        |(?:was|am|'m|now|been|is) able to|no longer|you (?:were|are) (?:\w+ )?right""",
+    FAILED: rf"""{_NOT} (?:\w+ ){{0,4}}?(?:work|help|fix|solv|resolv|succe|trick)\w*|without success
+        |still (?:\w+ ){{0,2}}?(?:{_NOT}|same|broken|there|stuck|(?:get|fail|crash|fac|occur|happen|hav)\w*)
+        |same (?:{_PROBLEM}|results?|behavio\w+)|no (?:luck|avail|dice|change|effect|difference)
+        |nothing (?:changed|happens)|{_PROBLEM} (?:still )?(?:remains|persists)""",
+}
+_ALTERNATIVES = re.sub(r"\n +", "", "|".join(f"({pattern})" for pattern in _PATTERNS.values()))
+_OUTCOME = re.compile(rf"\b(?:{_ALTERNATIVES})\b")
+# Success that is denied, wished for or supposed is none, and a supposed failure is none either.
+_SUPPOSED = re.compile(r"\b(?:if|whether|unless|until|hop\w+|how|why|when|in case|as long as|wish|thought)\b")
+_DOUBTED = re.compile(rf"\b(?:{_NOT}|will|\w+'ll|would|(?:could|can|to) be|might|may|maybe|likely|only)\b")
+_CLAUSE = re.compile(r"[,;:(]| - | (?=but |however)| and | so ")
+_SENTENCE_END = re.compile(r"[.!?]+(?=\s|[A-Z])|\n(?=[A-Z>`\n])")
+_LAST_END = re.compile(rf"(?s:.*)(?:{_SENTENCE_END.pattern})")
+# Only sentences with one of these are read, which keeps the stage quick. Few are telling in others' posts.
+_OTHERS_WORDS = "worked fixed merged solved resolved"
+_ASKERS_WORDS = """trick perfect fine ended longer job succeed successfully success gone disappeared away
+    exactly figured mind nevermind mistake fault workaround found discovered solution cause problem issue
+    turns managed able right help still same luck avail dice difference nothing remains persists"""
+REACH = 200  # characters on either side of such a word
+MOST_SENTENCES = 12  # of a post; what follows is a log or an essay
+
+
+@dataclass(slots=True)
+class Outcomes:
+    said: Bools  # [posts, OUTCOME_NAMES]
+    sentences: dict[tuple[int, int], str]  # by post and outcome, the first that says so
+
+    @property
+    def failure(self) -> Bools:
+        """[posts] whether it tells of a failure, and of no success."""
+        return np.asarray(self.said[:, FAILED] & ~self.said[:, WORKED] & ~self.said[:, FOUND])
+
+    @classmethod
+    def read(cls, batch: Batch, turns: Turns) -> "Outcomes":
+        outcomes = cls(np.zeros((len(turns), len(OUTCOME_NAMES)), bool), {})
+        text, read_to, previous, count = batch.bodies.text, 0, 0, 0
+        for post, at, first, last in _telling_words(batch, turns).tolist():
+            if at < read_to:
+                continue
+            count, previous = (count + 1 if post == previous else 0), post
+            if count >= MOST_SENTENCES:
+                continue
+            start = max(first, at - REACH, read_to)
+            if before := _LAST_END.match(text, start, at + 1):
+                start = before.end()
+            end = _SENTENCE_END.search(text, at, last := min(last, at + REACH))
+            read_to = end.end() if end else last
+            sentence = " ".join(text[start:read_to].split())
+            for outcome in () if sentence.startswith(">") else outcomes_in(sentence):
+                outcomes.said[post, FAILED] &= outcome not in (WORKED, FOUND)  # the later word stands
+                outcomes.said[post, outcome] = True
+                outcomes.sentences.setdefault(
+                    (post, outcome), sentence if end or last < at + REACH else f"{sentence}…"
+                )
+        return outcomes
+
+
+def outcomes_in(sentence: str) -> list[int]:
+    found: list[int] = []
+    clauses = _CLAUSE.split(sentence.lower().replace("’", "'"))
+    denied = False  # "neither" reaches past commas and brackets
+    for clause in map(str.strip, clauses[:-1] if sentence.endswith("?") else clauses):
+        contrast = clause.startswith(("but ", "however"))
+        denied = (denied and not contrast) or "neither " in clause or "none of " in clause
+        if contrast:
+            found = [FAILED if outcome == FAILED else PARTLY for outcome in found]
+        if match := _OUTCOME.search(clause):
+            outcome = FAILED if denied else (match.lastindex or 1) - 1
+            doubted = outcome != FAILED and _DOUBTED.search(clause, 0, match.start() + 4)
+            if not doubted and not _SUPPOSED.search(clause, 0, match.start()):
+                found.append(outcome)
+    return found
+
+
+def _telling_words(batch: Batch, turns: Turns) -> Ints:
+    """[words, 4] each one's post and offset, and the offsets between which its run of own lines lies."""
+    layout, bodies = batch.layout, batch.bodies
+    general, askers = (tokenizer(batch.language).terms(words) for words in (_OTHERS_WORDS, _ASKERS_WORDS))
+    table = KeyTable(np.array(list(dict.fromkeys(general + askers))))
+    tokens = np.flatnonzero((places := table.look_up(bodies.terms)) < len(table))
+    lines = layout.line_tokens.searchsorted(tokens, "right") - 1
+    posts = layout.post_lines.searchsorted(lines, "right") - 1
+    finite = np.isin(bodies.characters[bodies.ends[tokens] - 1], list(b"dsx"))  # not "should work"
+    telling = (turns.by_asker | turns.anonymous)[posts] | ((places[tokens] < len(general)) & finite)
+    kept = telling & turns.is_reply[posts] & (layout.kinds[lines] == OWN)
+    breaks = np.union1d(np.flatnonzero(np.diff(layout.kinds)) + 1, layout.post_lines)
+    runs = breaks.searchsorted(lines[kept], "right")
+    bounds = layout.line_starts[breaks[runs - 1]], layout.line_starts[breaks[runs]]
+    return np.column_stack((posts[kept], bodies.starts[tokens[kept]], *bounds))
