@@ -34,7 +34,8 @@ _NAME = r'(?:`[^`]++`|"[^"]++"|[\w$]++)'
 _TABLE = rf"(?:(?P<schema>{_NAME})\.)?(?P<table>{_NAME})"
 _COMMENT = r"(?:--|#)[^\n]*+|/\*.*?\*/"
 
-_GAP = re.compile(rb"(?:[\s;]++|\xef\xbb\xbf)*+")
+_CLIENT_WARNING = rb"(?:(?:mysqldump|mariadb-dump): \[?)?Warning[]:][^\n]*+|Enter password:"  # caught by 2>&1
+_GAP = re.compile(rb"(?:[\s;]++|\xef\xbb\xbf|%b)*+" % _CLIENT_WARNING)
 _INSERT = _pattern(
     rf"(?:INSERT|REPLACE)\s+(?:(?:IGNORE|DELAYED|LOW_PRIORITY)\s+)*INTO\s+{_TABLE}\s*+"
     r"(?:\((?P<columns>[^()]*+)\)\s*+)?VALUES?"
@@ -47,6 +48,7 @@ _ROUTINES = _pattern(
 _OTHER = _pattern(
     rf"{_COMMENT}|(?!/\*|DELIMITER)(?:[^'\"`;#/-]++|{_STRING}|`[^`]*+`|{_COMMENT}|-|/(?!\*))++;"
 )
+_RUNS_INTO_DATA = _pattern(r"(?!/\*|CREATE\s).*?\n(?:INSERT\s|REPLACE\s|CREATE\s+TABLE)")
 # These two are case-sensitive, as ignoring case slows the scan.
 _ROWS = re.compile(f"(?:[^'\";]++|{_STRING})*+".encode(), re.DOTALL)
 _REST_OF_STRING = {
@@ -187,7 +189,9 @@ class _Scan:
                 self._skip_rows(self._stretch)
             elif insert := _INSERT.match(buffer, at):
                 self._skip_rows(self._start_stretch(insert))
-            elif other := _ROUTINES.match(buffer, at) or _OTHER.match(buffer, at):
+            elif routines := _ROUTINES.match(buffer, at):
+                self._at, self._stretch = routines.end(), None
+            elif other := _OTHER.match(buffer, at):
                 self._note(other[0])
                 self._at, self._stretch = other.end(), None
             elif len(buffer) - at < _LOOKAHEAD_BYTES:
@@ -198,6 +202,8 @@ class _Scan:
             raise self._error(f"the closing lines are missing: {CUT_SHORT}")
 
     def _note(self, statement: bytes) -> None:
+        if _RUNS_INTO_DATA.match(statement):  # passing over it would lose rows, perhaps of permissions
+            raise self._error("this text is not SQL; was an error message written into the dump?")
         if create := _CREATE.match(statement):
             self.columns[self._enter_table(create)] = _defined_columns(statement[create.end() :])
         elif use := _USE.match(statement):

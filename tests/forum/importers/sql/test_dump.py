@@ -153,6 +153,15 @@ def test_those_dumps_are_still_refused_when_a_cut_shows(tmp_path):
         read_dump(tmp_path, dump(before_the_censored_words, frame=PHPMYADMIN_3))
 
 
+def test_stray_text_never_swallows_a_statement(tmp_path):
+    content = dump(mybb())
+    warning = b"mysqldump: [Warning] Using a password on the command line interface can be insecure.\n"
+    assert len(read_dump(tmp_path, warning + content)) == 3
+    assert len(read_dump(tmp_path, content.replace(b"INSERT", warning + b"INSERT"))) == 3
+    with pytest.raises(InputError, match=r"line \d+: this text is not SQL"):
+        read_dump(tmp_path, content.replace(b"INSERT", b"mysqldump: Error 2013\nINSERT", 1))
+
+
 def test_a_commit_between_tables_does_not_close_a_mysqldump(tmp_path):
     with pytest.raises(InputError, match="cut short"):
         read_dump(tmp_path, dump(mybb(), frame=(MYSQLDUMP[0], b"COMMIT;\n")))
