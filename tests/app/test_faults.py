@@ -111,9 +111,14 @@ def test_a_signal_at_any_step_loses_nothing(case, number, tmp_path):
 def test_a_file_that_cannot_grow_loses_nothing(case, tmp_path):
     start, arguments, *_ = case
     for size in (0, 4_000, 40_000):
-        data = shutil.copytree(start, tmp_path / str(size))
-        limit = (size, size)
-        in_child(lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, limit), data, arguments)
+        data, fired = shutil.copytree(start, tmp_path / str(size)), multiprocessing.RawValue("b")
+
+        def limit(size=size, fired=fired):
+            signal.signal(signal.SIGXFSZ, lambda *_: setattr(fired, "value", 1))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+        assert not in_child(limit, data, arguments)
+        assert fired.value, f"no file reached {size} bytes"
         check_and_repeat(data, case)
 
 
@@ -182,6 +187,20 @@ def test_a_damaged_index_is_noticed_and_reindex_restores_it(tmp_path, pattern, h
     assert "reindex" in status_of(data)["problem"]
     invoke(data, "reindex")
     assert visible(data) == before
+
+
+@pytest.mark.parametrize("pattern", ["*/built-0.pack", "current.json"])
+def test_rot_that_changes_no_date_is_noticed_also_by_a_running_site(tmp_path, pattern, monkeypatch):
+    monkeypatch.setattr("threadseek.indexer.engines.embedded.engine.RECHECK_SECONDS", 0)
+    settings = Settings(data=str(tmp_path / "data"))
+    running, (file,) = imported(settings, BEFORE), (tmp_path / "data/index").glob(pattern)
+    assert running.search("version").total == 1
+    dates, content = file.stat(), file.read_bytes()
+    file.write_bytes(content.replace(b'"threads":26', b'"threads":27').replace(b"\0\1", b"\xff\x7f"))
+    os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    for searcher in [Searcher(settings), running][: 1 if file.suffix == ".json" else 2]:
+        with pytest.raises(IndexUnusableError, match="damaged"):
+            searcher.search("version")
 
 
 def test_a_damaged_table_of_links_is_noticed_and_the_next_import_restores_it(tmp_path):

@@ -17,7 +17,7 @@ from threadseek.cli.importing import import_and_index
 from threadseek.cli.main import cli
 from threadseek.demo.sandbox import EVALUATIONS, POSTS
 from threadseek.forum.archive.lock import writer_lock
-from threadseek.forum.settings import load_settings
+from threadseek.forum.settings import Settings, load_settings
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
@@ -91,6 +91,16 @@ def test_an_archive_is_served_beside_a_writer_and_a_killed_server_frees_its_port
         connection.close()
         process.kill()
         eventually(lambda: is_closed(address))
+
+
+def test_a_whole_index_is_served_where_nothing_can_be_written(tmp_path):
+    (source := tmp_path / "posts.jsonl").write_text(post(1, "Cone six"))
+    import_and_index(Settings(data=str(tmp_path / "data")), [str(source)])
+    (tmp_path / "data/writer.lock").unlink(missing_ok=True)
+    (tmp_path / "data/writer.lock").mkdir()  # stops root too, as permissions would not
+    with served(tmp_path, source, THREADSEEK_DATA=tmp_path / "data") as (_, address):
+        assert get(f"{address}/api/search?q=cone").json()["total"] == 1
+    assert "as it is" in (tmp_path / "serve.log").read_text()
 
 
 def test_a_clusters_address_is_enough_to_serve_every_page(cluster_settings, tmp_path):
