@@ -1,6 +1,7 @@
 """Records in which all the forms of a query's word are that word, so that ranking need not know of forms."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,22 @@ def merge_variants(threads: Candidates, terms: Sequence[int], variants: Mapping[
     phrases = [phrase for forms in groups for phrase in forms]
     spelt = np.array([term for phrase in phrases for term in phrase], np.int64)
     bounds = offsets([len(forms) for forms in groups]), offsets([len(phrase) for phrase in phrases])
+    # Where "screenshot" stands for "screen shot", the first word goes just before it, to keep them in order.
+    shared = {
+        (one, form)
+        for one, other in pairwise(terms)
+        for form in variants.get(one, ())
+        if form in variants.get(other, ())
+    }
+    shifts = np.array(
+        [-((term, form) in shared) for term, forms in zip(heads, groups, strict=True) for form in forms]
+    )
     merged, rows = list(threads.records), np.zeros(len(threads), np.int32)
     for part in set(threads.parts.tolist()):
         records, places = threads.records[part], threads.parts == part
         table = records.threads[threads.rows[places]]
         ends, positions = _merge(
-            table, records.positions, locate(records, threads.rows[places], spelt), *bounds
+            table, records.positions, locate(records, threads.rows[places], spelt), *bounds, shifts
         )
         own_terms = np.tile(np.array(heads, np.int64), len(table))
         merged[part] = Records(table, records.posts, own_terms, ends, positions, records.ids)
@@ -36,7 +47,12 @@ def merge_variants(threads: Candidates, terms: Sequence[int], variants: Mapping[
 
 @compiled
 def _merge(
-    threads: NDArray[Any], positions: Int32s, ranges: Ints, group_starts: Ints, phrase_starts: Ints
+    threads: NDArray[Any],
+    positions: Int32s,
+    ranges: Ints,
+    group_starts: Ints,
+    phrase_starts: Ints,
+    shifts: Ints,
 ) -> tuple[Int32s, Int32s]:
     """The new term ends and positions. Points the threads at them."""
     groups, room = len(group_starts) - 1, 0
@@ -55,6 +71,7 @@ def _merge(
                 size = _add_phrase(
                     positions, ranges[row, phrase_starts[phrase] : phrase_starts[phrase + 1]], merged, size
                 )
+                merged[before:size] += shifts[phrase]
                 present += size > before
             if present > 1:
                 merged[first:size].sort()

@@ -11,15 +11,20 @@ END_CHARACTERS, WORD_CHARACTERS = 250, 40
 SHORTENED = "That is a long paste, so it was searched by its beginning, its end and its most telling words."
 
 _ERROR = re.compile(r"(?<![\w.])[\w.]{0,80}(?:Error|Exception|Warning|Interrupt): ")
+# What every frame has, and what differs from one member's machine to the next.
+_FRAME = re.compile(r"Traceback \(most recent call last\):|\bFile\b|\bline \d+|(?<!\S)\S*[/\\]")
 _OPERATORS = re.compile(r"""(?<!\S)[-+－＋]+|["“”„«»＂*]""")
 
 
 def error_first(text: str) -> str:
-    """A traceback names its error last, and ranking heeds the first words most."""
-    start = max((match.start() for match in _ERROR.finditer(text)), default=0)
-    if not start or "Traceback" not in text[:start]:
+    """A traceback names its error last, and ranking heeds the first words and the repeated ones most."""
+    frames = text.find("Traceback")
+    start = max((match.start() for match in _ERROR.finditer(text, frames)), default=0) if frames >= 0 else 0
+    if start <= max(frames, 0):
         return text
-    return f"{text[start : start + END_CHARACTERS]} {text[:start]}{text[start + END_CHARACTERS :]}".strip()
+    error = text[start : start + END_CHARACTERS]
+    called = dict.fromkeys(reversed(_FRAME.sub(" ", text[frames:start]).split()))
+    return " ".join([error, text[:frames], text[start:], *called])
 
 
 def shortened(query: Query, index: Index) -> str | None:

@@ -91,12 +91,14 @@ class Speller:
         doubts = [(word, place) for word, place in places.items() if self._choices(word)][:MOST_DOUBTS]
         telling = np.flatnonzero(terms & COMMON_BIT == 0)
         choices = {}
-        for word, place in doubts:
+        for word, place in sorted(doubts, key=lambda doubt: -len(doubt[0])):  # a long word helps a short one
             before, after = (
                 telling[telling < place][-CONTEXT_WORDS:],
                 telling[telling > place][:CONTEXT_WORDS],
             )
             choices[word] = self._chosen(word, tuple(terms[before].tolist()), tuple(terms[after].tolist()))
+            if (choice := choices[word]) and choice.sure:
+                terms[place] = self._tokenizer.terms(choice.spelling)[0]
         return choices
 
     def _find_choices(self, word: str) -> dict[int, tuple[str, float]]:

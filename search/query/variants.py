@@ -33,6 +33,7 @@ class Variants:
         self._lexicon = lexicon
         self._tokenizer = tokenizer(index.manifest.language)
         self._forms_of = lru_cache(maxsize=4096)(self._find_forms)
+        self._threads = lru_cache(maxsize=256)(self._count)
 
     def add(self, words: Words, given: Mapping[int, Forms] = {}, exact: Collection[int] = ()) -> Words:
         """The words with their variants. Terms in `exact` get none but those that are given."""
@@ -136,7 +137,7 @@ class Variants:
     def _rarest(self, phrase: Phrase) -> int:
         return phrase[0] if len(phrase) == 1 else min(phrase, key=self._posts)
 
-    def _threads(self, *phrases: Phrase) -> int:
+    def _count(self, *phrases: Phrase) -> int:
         return self._index.count(NO_TERMS, Conditions(wording=tuple((phrase,) for phrase in phrases))).total
 
     @cached_property
