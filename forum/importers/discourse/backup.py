@@ -54,11 +54,12 @@ class _Backup:
 
     def __init__(self, tables: Tables, source: Source, settings: ImportSettings) -> None:
         self._tables, self._source, self._settings = tables, source, settings
+        drafts = {topic for (topic,) in tables.optional_rows("shared_drafts", "topic_id")}
         self._site_settings = tables.lookup("site_settings", "name value")
+        self._fields = self._read_topic_fields()
         self._doubt = self._doubt_about_guests()
-        self._topics = self._read_topics()
-        self._staff = self._read_staff()
-        self._usernames = tables.lookup("users", "id username")
+        self._topics = self._read_topics(drafts)
+        self._usernames, self._staff = self._read_users()
         censor = self._read_censor()
         base_url = tables.optional_lookup("backup_metadata", "name value").get("base_url", "")
         self._site = Site((settings.base_url or base_url).rstrip("/"), censor)
@@ -114,19 +115,22 @@ class _Backup:
             return None
         return "no guest viewed a topic in the backup's last two days, so the site may require login"
 
-    def _read_topics(self) -> dict[int, Topic]:
-        tables = self._tables
-        with_private_replies = set()
-        for topic, name, value in tables.optional_rows("topic_custom_fields", "topic_id name value"):
-            if name == "private_replies" and is_on(value) and self._runs("private_replies_enabled"):
-                with_private_replies.add(int(topic))
-        columns = "id title slug category_id archetype visible deleted_at"
-        askers = " user_id" * tables.has("topics", "user_id")
-        topics = {}
-        for topic, title, slug, category, archetype, visible, deleted_at, *asker in tables.rows(
-            "topics", columns + askers
-        ):
-            topics[int(topic)] = Topic(
+    def _read_topic_fields(self) -> dict[str, list[tuple[str, str]]]:
+        """The topic and value of each custom field that matters here."""
+        fields: dict[str, list[tuple[str, str]]] = {"private_replies": [], "accepted_answer_post_id": []}
+        for name, value, topic in self._tables.optional_rows("topic_custom_fields", "name value", "topic_id"):
+            if name in fields:
+                fields[name].append((topic, value))
+        return fields
+
+    def _read_topics(self, drafts: set[str]) -> dict[int, Topic]:
+        marked = self._fields["private_replies"] if self._runs("private_replies_enabled") else []
+        with_private_replies = {topic for topic, value in marked if is_on(value)}
+        rows = self._tables.rows(
+            "topics", "id title slug category_id archetype visible deleted_at", "user_id"
+        )
+        return {
+            int(topic): Topic(
                 int(topic),
                 title,
                 slug,
@@ -134,34 +138,26 @@ class _Backup:
                 archetype,
                 visible == "t",
                 deleted_at,
-                int(asker[0]) if asker and asker[0] else None,
-                private_replies=int(topic) in with_private_replies,
+                int(asker) if asker else None,
+                is_shared_draft=topic in drafts,
+                private_replies=topic in with_private_replies,
             )
-        for (topic,) in tables.optional_rows("shared_drafts", "topic_id"):
-            if draft := topics.get(int(topic)):
-                draft.is_shared_draft = True
-        return topics
+            for topic, title, slug, category, archetype, visible, deleted_at, asker in rows
+        }
 
-    def _read_staff(self) -> set[str]:
-        """Those whose replies the private-replies plugin shows, unless it was given groups of its own."""
+    def _read_users(self) -> tuple[dict[str, str], set[str]]:
+        """Names, and the staff whose private replies are shown: none, if the plugin has groups of its own."""
         has_groups = any("private_replies" in name and "groups" in name for name in self._site_settings)
-        if has_groups or not any(topic.private_replies for topic in self._topics.values()):
-            return set()
-        rows = self._tables.optional_rows("users", "id admin moderator")
-        return {user for user, *ranks in rows if "t" in ranks}
+        names, staff = {}, set()
+        for user, name, *ranks in self._tables.rows("users", "id username", "admin moderator"):
+            names[user] = name
+            if "t" in ranks and not has_groups:
+                staff.add(user)
+        return names, staff
 
     def _read_censor(self) -> Censor:
-        tables = self._tables
-        exact = {
-            word
-            for word, action, matters in tables.optional_rows("watched_words", "word action case_sensitive")
-            if action == _CENSOR and matters == "t"
-        }
-        words = [
-            (word, word in exact)
-            for word, action in tables.optional_rows("watched_words", "word action")
-            if action == _CENSOR
-        ]
+        rows = self._tables.optional_rows("watched_words", "word action", "case_sensitive")
+        words = [(word, exact == "t") for word, action, exact in rows if action == _CENSOR]
         are_patterns = is_on(self._site_settings.get("watched_words_regular_expressions"))
         return censor_of_words(self._source.name, words, are_patterns)
 
@@ -197,8 +193,7 @@ class _Backup:
         for table in ("discourse_solved_topic_answers", "discourse_solved_solved_topics"):
             if tables.has(table, "answer_post_id"):
                 return {row[0] for row in tables.rows(table, "answer_post_id")}
-        fields = tables.optional_rows("topic_custom_fields", "name value")
-        return {value for name, value in fields if name == "accepted_answer_post_id"}
+        return {post for _, post in self._fields["accepted_answer_post_id"]}
 
     def _runs(self, plugin: str) -> bool:
         """The environment may have switched it on, so only a stated "off" counts."""

@@ -15,7 +15,6 @@ _PHPBB = Syntax(
     r"[\p{L}\p{N}]", {"*": r"(?:[\w-]*| +)", "?": ".", " ": r"\s*"}, r"(?<![\w-])[\w-]*", r"[\w-]*"
 )
 _MYBB = Syntax(r"\w", {"*": r"\S*", "+": r"\S"}, r"(?<!\w)(?:\w\S*?)??", r"(?:\S*\w)?")
-_SMF_WHOLE_WORDS = Syntax(r"\w", {"*": r"\S*?"})
 _XENFORO = Syntax(r"\w", {}, "(?:)", "(?:)")  # the rest of a longer word stays
 _SERIALISED_WORD = regex.compile(
     r'"word";s:\d+:"(.*?)";s:5:"regex";.*?s:7:"replace";(?:i:\d+;|s:\d+:"(.*?)";)'
@@ -32,12 +31,9 @@ def mybb_censor(tables: Tables) -> Censor:
 
 
 def _mybb_rules(tables: Tables) -> Iterator[Rule]:
-    patterns = {
-        word for word, is_pattern in tables.optional_rows("badwords", "badword regex") if is_pattern == "1"
-    }
-    for word, replacement in tables.expected_rows("badwords", "badword replacement"):
+    for word, replacement, is_pattern in tables.expected_rows("badwords", "badword replacement", "regex"):
         replace = php_replacement(replacement or "*****")
-        if word in patterns:
+        if is_pattern == "1":
             try:
                 yield Rule(regex.compile(word, regex.IGNORECASE | regex.DOTALL), replace)
             except (regex.error, RecursionError, OverflowError) as error:
@@ -55,10 +51,11 @@ def smf_censor(settings: dict[str, str]) -> Censor:
         for kind in ("vulgar", "proper")
     )
     whole = settings.get("censorWholeWord", "") not in ("", "0")
+    syntax = Syntax(r"\w" if whole else "", {"*": r"\S*?"})
     # Versions disagree on which way censorIgnoreCase works for parts of words.
     ignore_case = not whole or settings.get("censorIgnoreCase", "1") not in ("", "0")
     return Censor(
-        (_SMF_WHOLE_WORDS if whole else Syntax()).rule(word, replacement, ignore_case)
+        syntax.rule(word, replacement, ignore_case)
         for word, replacement in zip(words, replacements + [""] * len(words), strict=False)
         if word.strip()
     )

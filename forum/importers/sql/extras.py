@@ -80,35 +80,32 @@ def _by_post(files: Iterable[tuple[str, File]]) -> dict[str, list[File]]:
     return grouped
 
 
-def phpbb_polls(tables: Tables) -> dict[str, Poll]:
-    """By thread, as are the others."""
-    options = _options(tables, "poll_options", "topic_id poll_option_id poll_option_text")
-    questions = tables.optional_rows("topics", "topic_id poll_title") if options else ()
-    return {topic: Poll(question, options[topic]) for topic, question in questions if topic in options}
+def phpbb_poll_options(tables: Tables) -> dict[str, list[str]]:
+    """By topic, whose row holds the question."""
+    return _options(tables, "poll_options", "topic_id poll_option_id poll_option_text")
 
 
 def mybb_polls(tables: Tables) -> dict[str, Poll]:
+    """By thread."""
     rows = tables.optional_rows("polls", "tid question options")
     return {thread: Poll(question, options.split("||~|~||")) for thread, question, options in rows}
 
 
 def smf_polls(tables: Tables) -> dict[str, Poll]:
+    """By their own ids."""
     options = _options(tables, "poll_choices", "id_poll id_choice label")
-    questions = tables.optional_lookup("polls", "id_poll question")
-    topics = tables.optional_rows("topics", "id_topic id_poll") if questions else ()
-    return {
-        topic: Poll(questions[poll], options.get(poll, ())) for topic, poll in topics if poll in questions
-    }
+    rows = tables.optional_rows("polls", "id_poll question")
+    return {poll: Poll(question, options.get(poll, ())) for poll, question in rows}
 
 
 def vbulletin_polls(tables: Tables) -> dict[str, Poll]:
+    """By their own ids."""
     rows = tables.optional_rows("poll", "pollid question options")
-    polls = {poll: Poll(unescaped(question), options.split("|||")) for poll, question, options in rows}
-    threads = tables.optional_rows("thread", "threadid pollid") if polls else ()
-    return {thread: polls[poll] for thread, poll in threads if poll in polls}
+    return {poll: Poll(unescaped(question), options.split("|||")) for poll, question, options in rows}
 
 
 def xenforo_polls(tables: Tables) -> dict[str, Poll]:
+    """By thread."""
     rows = list(tables.optional_rows("poll", "content_id poll_id question content_type"))
     options = _options(tables, "poll_response", "poll_id poll_response_id response")
     return {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from threadseek.forum.errors import InputError
-from threadseek.forum.importers.guest_access import UNSEARCHABLE, Forum, public_forums
+from threadseek.forum.importers.guest_access import PRIVATE_FORUM, UNSEARCHABLE, Forum, public_forums
 from threadseek.forum.importers.markup.bbcode import escaped_bbcode_to_text, unescaped
 from threadseek.forum.importers.markup.extras import Files
 from threadseek.forum.importers.markup.s9e import is_s9e, s9e_to_text
@@ -21,7 +21,7 @@ from threadseek.forum.importers.sql.board import (
 )
 from threadseek.forum.importers.sql.censors import phpbb_censor
 from threadseek.forum.importers.sql.custom_tags import HidingTags, phpbb_hiding_tags
-from threadseek.forum.importers.sql.extras import phpbb_files, phpbb_polls
+from threadseek.forum.importers.sql.extras import Poll, phpbb_files, phpbb_poll_options
 from threadseek.forum.importers.sql.tables import CUT_SHORT, Tables
 
 _GUEST = "1"
@@ -29,6 +29,7 @@ _CATEGORY = "0"
 _SOFT_DELETED = "2"
 _YES, _NEVER = "1", "0"
 _WHOLE_BOARD = "0"  # the forum id of board-wide permissions, and of 3.0's global announcements
+_GLOBAL = "3"  # the type of such an announcement
 _REGISTERED = "2"  # the group's id as installed
 
 
@@ -100,17 +101,16 @@ class _Permissions:
 
 
 def _forums(tables: Tables, permissions: _Permissions) -> dict[str, Forum]:
-    indexed = tables.optional_lookup("forums", "forum_id enable_indexing")
     forums = {}
-    for forum_id, parent, name, kind, password in tables.rows(
-        "forums", "forum_id parent_id forum_name forum_type forum_password"
+    for forum_id, parent, name, kind, password, indexed in tables.rows(
+        "forums", "forum_id parent_id forum_name forum_type forum_password", optional="enable_indexing"
     ):
         # A category has nothing to read, so it is open to whoever may see it listed.
         seen = permissions.allow("f_list", forum_id) and (
             permissions.grant("f_read", forum_id)
             or (kind == _CATEGORY and permissions.grant("f_list", forum_id))
         )
-        searchable = permissions.allow("f_search", forum_id) and indexed.get(forum_id) != "0"
+        searchable = permissions.allow("f_search", forum_id) and indexed != "0"
         forums[forum_id] = Forum(
             unescaped(name),
             None if parent == "0" else parent,
@@ -130,13 +130,17 @@ def _visibility(tables: Tables, kind: str) -> str:
 
 
 def _threads(tables: Tables) -> Iterator[ThreadRow]:
-    polls = phpbb_polls(tables)
+    options = phpbb_poll_options(tables)
     columns = (
         f"topic_id forum_id topic_title topic_first_post_id topic_moved_id {_visibility(tables, 'topic')}"
     )
-    for topic, forum_id, title, first_post, moved_to, state in tables.rows("topics", columns):
+    rows = tables.rows("topics", columns, optional="poll_title topic_type")
+    for topic, forum_id, title, first_post, moved_to, state, question, kind in rows:
         hidden = MOVED if moved_to != "0" else unless_visible(state, _SOFT_DELETED)
-        yield ThreadRow(topic, forum_id, unescaped(title), first_post, hidden, polls.get(topic))
+        if forum_id == _WHOLE_BOARD and kind not in ("", _GLOBAL):
+            hidden = PRIVATE_FORUM
+        poll = Poll(question, options[topic]) if question and topic in options else None
+        yield ThreadRow(topic, forum_id, unescaped(title), first_post, hidden, poll)
 
 
 def _posts(tables: Tables) -> Iterator[PostRow]:

@@ -81,13 +81,13 @@ def _boards_without(permission: str, tables: Tables, groups: set[str]) -> set[st
 
 def _threads(tables: Tables, without_polls: set[str]) -> Iterator[ThreadRow]:
     polls = smf_polls(tables)
-    stubs = {topic for topic, to in tables.optional_rows("topics", "id_topic id_redirect_topic") if to != "0"}
-    for topic, board, first_post, approved in tables.rows(
-        "topics", "id_topic id_board id_first_msg approved"
-    ):
-        hidden = MOVED if topic in stubs else None if approved == "1" else UNAPPROVED
+    rows = tables.rows(
+        "topics", "id_topic id_board id_first_msg approved", optional="id_redirect_topic id_poll"
+    )
+    for topic, board, first_post, approved, moved_to, poll in rows:
+        hidden = MOVED if moved_to not in ("", "0") else None if approved == "1" else UNAPPROVED
         yield ThreadRow(
-            topic, board, "", first_post, hidden, None if board in without_polls else polls.get(topic)
+            topic, board, "", first_post, hidden, None if board in without_polls else polls.get(poll)
         )
 
 

@@ -44,8 +44,11 @@ class Tables:
     def may_be_cut(self, table: str) -> bool:
         return self.database.doubtful_table == self.prefix + table
 
-    def rows(self, table: str, columns: str) -> Iterator[Row]:
-        """A missing table is an error: it might have held the rule that closes a forum."""
+    def rows(self, table: str, columns: str, optional: str = "") -> Iterator[Row]:
+        """A missing table is an error: it might have held the rule that closes a forum.
+
+        The `optional` columns come last, and are empty where this version lacks them.
+        """
         name = self.prefix + table
         if not self.has(table):
             raise InputError(
@@ -55,7 +58,13 @@ class Tables:
             raise InputError(
                 self.database.name, f"the table {name} has no column {missing[0]}; is this version supported?"
             )
-        return self.database.select(name, columns.split())
+        wanted = [*columns.split(), *optional.split()]
+        present = [column for column in wanted if self.has(table, column)]
+        rows = self.database.select(name, present)
+        if present == wanted:
+            return rows
+        places = [present.index(column) if column in present else None for column in wanted]
+        return (["" if place is None else row[place] for place in places] for row in rows)
 
     def lookup(self, table: str, key_and_value: str) -> dict[str, str]:
         return {row[0]: row[1] for row in self.rows(table, key_and_value)}
@@ -63,14 +72,14 @@ class Tables:
     def optional_lookup(self, table: str, key_and_value: str) -> dict[str, str]:
         return self.lookup(table, key_and_value) if self.has(table, key_and_value) else {}
 
-    def optional_rows(self, table: str, columns: str) -> Iterator[Row]:
+    def optional_rows(self, table: str, columns: str, optional: str = "") -> Iterator[Row]:
         """For what only some versions have."""
-        return self.rows(table, columns) if self.has(table, columns) else iter(())
+        return self.rows(table, columns, optional) if self.has(table, columns) else iter(())
 
-    def expected_rows(self, table: str, columns: str) -> Iterator[Row]:
+    def expected_rows(self, table: str, columns: str, optional: str = "") -> Iterator[Row]:
         """For rules that every board has a table for. The owner hears if it is absent."""
         if self.has(table):
-            return self.rows(table, columns)
+            return self.rows(table, columns, optional)
         self.notes.append(
             f"The table {self.prefix}{table} is missing or unreadable, so what it hides was not hidden."
         )

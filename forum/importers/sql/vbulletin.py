@@ -70,10 +70,10 @@ def _threads(tables: Tables, ignored: set[str]) -> Iterator[ThreadRow]:
     starters = tables.rows("thread", "threadid postuserid") if ignored else ()
     ignored_threads = {thread for thread, user in starters if user in ignored}
     columns = "threadid forumid title firstpostid open visible"
-    for thread, forum_id, title, first_post, opened, state in tables.rows("thread", columns):
+    for thread, forum_id, title, first_post, opened, state, poll in tables.rows("thread", columns, "pollid"):
         hidden = MOVED if opened == _REDIRECT else unless_visible(state, _SOFT_DELETED)
         hidden = _IGNORED if thread in ignored_threads else hidden
-        yield ThreadRow(thread, forum_id, unescaped(title), first_post, hidden, polls.get(thread))
+        yield ThreadRow(thread, forum_id, unescaped(title), first_post, hidden, polls.get(poll))
 
 
 def _posts(tables: Tables, ignored: set[str]) -> Iterator[PostRow]:

@@ -67,6 +67,7 @@ def test_titles_links_quotations_and_code_are_censored(tmp_path, platform):
         ("mybb", r"\d{3}-\p{N}+", {"regex": 1}, "call 555-1234", "call X"),
         ("mybb", r"\[url=.*?spam.*?\[/url\]", {"regex": 1}, "see [url=http://spam.org]this[/url]", "see X"),
         ("smf", "frak", {}, "Frakking", "Xking"),
+        ("smf", "f*k", {}, "Frakking", "Xking"),
         ("smf", "frak*", {"censorWholeWord": "1", "censorIgnoreCase": "1"}, "Frakking unfrak", "X unfrak"),
         ("smf", "frak", {"censorWholeWord": "1", "censorIgnoreCase": "0"}, "Frak frak", "Frak X"),
         ("smf", "o'neil", {}, "O&#039;Neil<br>o&#39;neil", "X\nX"),

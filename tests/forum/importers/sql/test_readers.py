@@ -84,6 +84,8 @@ def test_phpbb_30_global_announcements_are_for_whoever_can_read_a_forum(tmp_path
     assert len(read_dump(tmp_path, board)) == 3  # later versions keep them in a forum
     announcement = read_dump(tmp_path, dump(board).replace(b"_visibility", b"_approved"))[-1]
     assert (announcement.post_id, announcement.forum) == ("23", "Global announcements")
+    strays = board | {"topics": [topic | {"topic_type": 0} for topic in board["topics"]]}
+    assert len(read_dump(tmp_path, dump(strays).replace(b"_visibility", b"_approved"))) == 3
     board["forums"][1]["forum_password"] = "x"
     assert read_dump(tmp_path, dump(board).replace(b"_visibility", b"_approved")) == []
 
