@@ -1,6 +1,7 @@
 """Boosted trees as plain arrays: LightGBM fits them, and a compiled loop applies them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,11 @@ class BoostedTrees:
         for tree, root in enumerate(roots):
             trees._store(tree, 1, root)
         return trees
+
+    @classmethod
+    def joined(cls, parts: Sequence["BoostedTrees"]) -> "BoostedTrees":
+        """Trees of one depth, whose score is the sum of the parts' scores."""
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, name: str) -> "BoostedTrees":

@@ -27,10 +27,17 @@ from threadseek.cli.reporting import emit, report_options
 )
 @click.option(
     "--false-replies",
-    type=click.Choice(["later", "previous"], case_sensitive=False),
+    type=click.Choice(["later", "previous", "board"], case_sensitive=False),
     default="later",
     show_default=True,
-    help="Replace a true reply by a later reply to another post, or, as the paper does, by a previous post.",
+    help="Replace a true reply by a later reply to another post, by a previous post of its thread,"
+    " or, as the paper does, by a previous post of the board.",
+)
+@click.option(
+    "--shorter-than",
+    type=click.IntRange(min=2),
+    metavar="CHARACTERS",
+    help="Learn from and test on short comments only. The paper takes 100.",
 )
 @report_options
 def evaluate_pairs(
@@ -38,6 +45,7 @@ def evaluate_pairs(
     test_files: tuple[Path, ...],
     links: str,
     false_replies: str,
+    shorter_than: int | None,
     as_json: bool,
     report_file: Path | None,
 ) -> None:
@@ -46,6 +54,7 @@ def evaluate_pairs(
     Learns from the replies that say whom they answer ("Hi Ann,", ">>119"), in post files or else in the
     archive. Needs no labels.
     """
+    from threadseek.evaluation.pairs.examples import Task
     from threadseek.evaluation.pairs.experiment import Forum, compare_methods
     from threadseek.evaluation.report import Provenance
     from threadseek.forum.archive.reader import Archive
@@ -59,8 +68,14 @@ def evaluate_pairs(
             settings.language,
         )
 
-    options = {"links": links, "false-replies": false_replies, "test": [file.name for file in test_files]}
+    options = {
+        "links": links,
+        "false-replies": false_replies,
+        "shorter-than": shorter_than,
+        "test": [file.name for file in test_files],
+    }
     provenance = Provenance.of(settings, options, data=[*files, *test_files])
+    task = Task(settings.language, false_replies, shorter_than)
     with ExitStack() as opened:
         if files:
             forum = forum_of(files)
@@ -68,6 +83,6 @@ def evaluate_pairs(
             archive = opened.enter_context(Archive.open(settings.data_folder))
             provenance.data["archive"] = f"{archive.archive_id}, revision {archive.revision}"
             forum = Forum.read(archive.threads, settings.language)
-        report = compare_methods(forum, forum_of(test_files) if test_files else None, links, false_replies)
+        report = compare_methods(forum, forum_of(test_files) if test_files else None, links, task)
     report.provenance = provenance
     emit(report, settings, as_json, report_file)

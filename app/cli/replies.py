@@ -137,8 +137,8 @@ def evaluate_replies(
 def train_replies(files: tuple[Path, ...], output: Path | None) -> None:
     """Adapt the reply model to the archive's forum.
 
-    Learns from the links that the forum recorded and from replies that name their addressee. The new model
-    is kept only if it is better on held-out links, and the index is then rebuilt.
+    Learns from the links that the forum recorded. The new model is kept only if it is better on held-out
+    links, and the index is then rebuilt.
 
     With FILEs (a forum each, with parent_id) and --output, trains every model from scratch instead, as the
     shipped one was, and leaves the archive alone.

@@ -1,85 +1,83 @@
-"""The figures of docs/pairs.md. `python -m benchmarks.quality.pairs DATA` trains the shipped table."""
+"""The figures of docs/pairs.md."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-import click
 import numpy as np
 
 from benchmarks.quality.markdown import markdown_table, report_table
-from threadseek.evaluation.pairs.experiment import accuracy_table, agreement_table, cue_table, training_sizes
-from threadseek.evaluation.pairs.methods import Examples, judge, split_training
+from threadseek.evaluation.pairs.examples import Examples, Task
+from threadseek.evaluation.pairs.experiment import TEST_SHARE, Experiment, accuracy_table, cue_table
+from threadseek.evaluation.pairs.methods import FUNCTIONAL, Learner, accuracy, judge
 from threadseek.evaluation.report import Cell, Estimate
-from threadseek.forum.arrays.files import save_model
 from threadseek.forum.batch import batches
-from threadseek.forum.importers.post_file import read_posts
-from threadseek.forum.thread import Thread, group_threads
 from threadseek.recon.cpmi.corpus import PairCorpus
-from threadseek.recon.cpmi.relevance import PAIRS, PairRelevance
+from training.data import communities, read_threads
 
 JAPANESE = "sakura-bbs-ja"
+SHORT = 100
 # Accuracy in Aramaki et al. (2008), Table 4.
 PUBLISHED = {"overlap": 0.6142, "content": 0.6142, "functional": 0.6571, "svm": 0.6328}
 
+Columns = dict[str, dict[str, Cell]]
+
 
 def figures(data: Path) -> dict[str, str]:
-    blocks: dict[str, str] = {}
-    accuracies: dict[str, dict[str, list[Cell]]] = {"previous": {}, "later": {}}
-    columns: dict[str, list[str]] = {"previous": [], "later": []}
-    corpora = []
-    for language, names in (
-        ("English", [n for n in _names(data) if n != JAPANESE]),
-        ("Japanese", [JAPANESE]),
-    ):
-        training = PairCorpus.gather(batches(_threads(data / "forums", names)))
-        tested = PairCorpus.gather(
-            batches(_threads(data / "replies", [f"{name}.noquotes" for name in names]))
-        )
-        corpora.append(training)
-        for false_replies, found in accuracies.items():
-            counted, tuning = split_training(training, false_replies)
-            test = Examples.draw(tested, tested.recorded, false_replies)
-            tables, margins = judge(counted, tuning, test)
-            calls = {name: margin > 0 for name, margin in margins.items()}
-            columns[false_replies] += [f"{language}, {len(test):,} pairs", "F1"]
-            for method, accuracy, _, _, f1 in accuracy_table(test, calls).rows:
-                assert isinstance(accuracy, Estimate)
-                found.setdefault(str(method), []).extend([Estimate(accuracy.value, accuracy.interval), f1])
-            if false_replies == "later":
-                curve = training_sizes(counted.corpus, tables.functional, tuning, test)
-                blocks[f"pairs-sizes-{language.lower()}"] = report_table(curve)
-                blocks[f"pairs-kappa-{language.lower()}"] = report_table(agreement_table(calls))
-    blocks["pairs-previous"] = markdown_table(
-        ["Method", *columns["previous"], "The paper (other data)"],
-        [[method, *cells, PUBLISHED.get(method)] for method, cells in accuracies["previous"].items()],
+    groups = {"English": [name for name in communities(data) if name != JAPANESE], "Japanese": [JAPANESE]}
+    return figures_of(
+        {
+            language: PairCorpus.gather(batches(read_threads(data / "forums", *names)))
+            for language, names in groups.items()
+        }
     )
-    later = [[method, *cells] for method, cells in accuracies["later"].items()]
-    blocks["pairs-later"] = markdown_table(["Method", *columns["later"]], later)
-    blocks["pairs-cues"] = report_table(cue_table(PairCorpus.join(corpora)))
-    return blocks
 
 
-def _names(data: Path) -> list[str]:
-    return [file.name.split(".")[0] for file in sorted((data / "forums").glob("*.jsonl.zst"))]
+def figures_of(corpora: Mapping[str, PairCorpus]) -> dict[str, str]:
+    short: Columns = {}
+    whole: Columns = {}
+    curves = {}
+    for language, corpus in corpora.items():
+        held_out = corpus.lots % TEST_SHARE == 0
+        tested, experiment = corpus.select(held_out), Experiment.of(corpus.select(~held_out), Task())
+        relevances, by_size = replace(experiment, task=Task(shorter_than=SHORT)).learn()
+        for place, false_replies in (("board", "board"), ("thread", "previous")):
+            task = Task(false_replies=false_replies, shorter_than=SHORT)
+            tuning, test = replace(experiment, task=task).tuning(), Examples.draw(tested, tested.mined, task)
+            short[f"{language}, {place}"] = _accuracies(test, judge(relevances, tuning, test))
+            curves[language, place] = {
+                size: accuracy(found[FUNCTIONAL[0]], tuning, test) for size, found in by_size.items()
+            }
+        relevances |= Learner(experiment.counted, "english").functional(*experiment.pairs())
+        test = Examples.draw(tested, tested.mined, experiment.task)
+        whole[language] = _accuracies(test, judge(relevances, experiment.tuning(), test))
+    return {
+        "pairs-short": _table(short | {"The paper (its own data)": {"pairs judged": 140, **PUBLISHED}}),
+        "pairs-sizes": _chart(curves["English", "board"], curves["English", "thread"]),
+        "pairs-whole": _table(whole),
+        "pairs-cues": report_table(cue_table(PairCorpus.join(list(corpora.values())))),
+    }
 
 
-def _threads(folder: Path, names: list[str]) -> Iterator[Thread]:
-    for name in names:
-        yield from group_threads(read_posts(folder / f"{name}.jsonl.zst"))
+def _accuracies(test: Examples, margins: Mapping[str, np.ndarray]) -> dict[str, Cell]:
+    column: dict[str, Cell] = {"pairs judged": len(test)}
+    for method, found, *_ in accuracy_table(
+        test, {name: margin > 0 for name, margin in margins.items()}
+    ).rows:
+        assert isinstance(found, Estimate) and found.interval
+        column[str(method)] = f"{found.value:.3f} ± {(found.interval[1] - found.interval[0]) / 2:.3f}"
+    return column
 
 
-@click.command()
-@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=PAIRS.shipped)
-def train(data: Path, output: Path) -> None:
-    """Train the table of word and phrase pairs on DATA/forums."""
-    if not _names(data):
-        raise click.UsageError(f"{data / 'forums'} holds no *.jsonl.zst files.")
-    relevance = PairRelevance.fit(batches(_threads(data / "forums", _names(data))))
-    save_model(output, relevance.to_arrays())
-    words, phrases = (np.count_nonzero(part.strengths) for part in (relevance.content, relevance.functional))
-    click.echo(f"Wrote {output}: {words:,} word pairs and {phrases:,} phrase pairs.")
+def _table(columns: Columns) -> str:
+    methods = next(iter(columns.values()))
+    return markdown_table(
+        ["", *columns], [[name, *(found.get(name) for found in columns.values())] for name in methods]
+    )
 
 
-if __name__ == "__main__":
-    train()
+def _chart(*curves: Mapping[int, float]) -> str:
+    lines = (f"    line {[round(value, 3) for value in curve.values()]}" for curve in curves)
+    sizes = ", ".join(f'"{size:,}"' for size in curves[0])
+    axes = (f'    x-axis "pairs counted" [{sizes}]', '    y-axis "accuracy" 0.45 --> 0.7')
+    return "\n".join(["```mermaid", "xychart-beta", *axes, *lines, "```"])

@@ -17,11 +17,23 @@ POST_WORDS = "post comment reply message no"
 _ID_NUMBER = re.compile(r"(?:^|\D)0*(\d{1,12})$")
 
 
+class PostNumbers:
+    """Boards number a thread's posts either through the site, as the ids do, or from 1 in the thread."""
+
+    def __init__(self, batch: Batch, root: int, end: int) -> None:
+        ids = (_ID_NUMBER.search(post.post_id[-20:]) for post in batch.posts[root:end])
+        self._root, self._by_id = root, {int(match[1]): post for post, match in enumerate(ids, root) if match}
+
+    def resolve(self, number: int, writer: int) -> int:
+        """The post before `writer` that has this number, or NO_POST."""
+        post = self._by_id.get(number, self._root + number - 1)
+        return post if self._root <= post < writer else NO_POST
+
+
 def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int32s]:
     """For each post, the first earlier post that it cites, and one that a looser "#12" may mean; or NO_POST.
 
-    A post cites what its source lists in `cites`, or what it anchors with >>119. Boards number their posts
-    either through the site, as the ids do, or from 1 in each thread.
+    A post cites what its source lists in `cites`, or what it anchors with >>119.
     """
     characters = batch.bodies.characters
     tokens = np.flatnonzero(characters[text.starts] <= NINE)
@@ -32,7 +44,7 @@ def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int
     tokens, anchored, worded = tokens[chosen], anchored[chosen], worded[chosen]
     posts = text.post_tokens.searchsorted(tokens, "right") - 1
     cited, hinted = _listed_citations(batch), np.full(len(turns), NO_POST, np.int32)
-    numbered: dict[int, dict[int, int]] = {}
+    numbered: dict[int, PostNumbers] = {}
     spans = np.column_stack(
         (posts, turns.roots[posts], text.starts[tokens], text.ends[tokens], anchored, worded)
     )
@@ -43,14 +55,8 @@ def find_numbers(batch: Batch, turns: Turns, text: OwnText) -> tuple[Int32s, Int
         if not is_anchor and not is_worded and len(digits) < 3:
             continue  # far more often an item of a list, or an index
         if root not in numbered:
-            ids = (
-                _ID_NUMBER.search(batch.posts[member].post_id[-20:])
-                for member in range(root, turns.ends[root])
-            )
-            numbered[root] = {int(match[1]): member for member, match in enumerate(ids, root) if match}
-        target = numbered[root].get(int(digits), root + int(digits) - 1)
-        if root <= target < post:
-            found[post] = target
+            numbered[root] = PostNumbers(batch, root, int(turns.ends[root]))
+        found[post] = numbered[root].resolve(int(digits), post)
     return cited, hinted
 
 

@@ -1,189 +1,132 @@
-"""Pointwise mutual information between the keys of two bags: one table serves both kinds of relevance."""
+"""Pointwise mutual information between the items of two texts: equations 1 to 4 of Aramaki et al. (2008)."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
 
+from threadseek.forum.arrays import ragged
 from threadseek.forum.arrays.files import Arrays
-from threadseek.forum.arrays.jit import Bytes, Float32s, Floats, Int32s, Ints, compiled, find_slot, table_size
-from threadseek.recon.cpmi.bags import FLAGS, HIDDEN, Bags
+from threadseek.forum.arrays.jit import Float32s, Int32s, Ints, compiled
+from threadseek.forum.arrays.key_table import KeyTable
+from threadseek.forum.text.ngrams import incidence
 
-STEPS = 16  # a strength is PMI in sixteenths of a nat
+Items = tuple[Ints, Ints]  # some texts' words or phrases, as keys ([terms, any], or 0), and the texts' starts
+
 NOISE_COUNT = 5  # the paper's c: a pair must occur more often than this
-UNLISTED_IDS = 1 << 18  # keys outside the table share these, so that a rare word still matches itself
-_STORED = ("keys", "partners", "strengths", "rarities")
+KEYS_AT_ONCE = 500  # the counts of all pairs, rare ones included, would not fit in memory
+
+
+@dataclass(frozen=True, slots=True)
+class Pruning:
+    partners: int  # the most that an item keeps
+    evidence: float  # the least Poisson log-likelihood ratio of a pair's count against chance
 
 
 @dataclass(slots=True)
 class Associations:
-    """For each key of a later post, its best attested partners in an earlier one. Ids index `keys`."""
-
-    keys: Int32s  # [keys] with both FLAGS set
-    partners: NDArray[np.uint16]  # [keys, partners]
-    strengths: Bytes  # [keys, partners] 0 from where the partners end
-    rarities: Bytes  # [keys + 1] a key's strength with itself; the last is for the unlisted
-    _slots: Ints = field(init=False)
-    _ids: Int32s = field(init=False)
-
-    def __post_init__(self) -> None:
-        self._slots, self._ids = _index(self.keys)
+    keys: KeyTable
+    pmi: Any  # sparse [item of the later text, item of the earlier]; the last of each stands for all others
 
     @classmethod
-    def of_keys(cls, keys: Int32s, partners: int = 0) -> "Associations":
-        shape = (len(keys), partners)
-        rarities = np.zeros(len(keys) + 1, np.uint8)
-        return cls(keys, np.zeros(shape, np.uint16), np.zeros(shape, np.uint8), rarities)
+    def count(
+        cls, keys: Ints, earlier: Iterable[Items], later: Iterable[Items], pruning: Pruning | None = None
+    ) -> "Associations":
+        """Equations 2 and 4: log(M Hc(p, q) / (Ha(p) Hb(q))), where all four count these pairs of texts."""
+        table = cls(KeyTable(keys), None)
+        firsts, seconds = (table.encode(side, others=False) for side in (earlier, later))
+        shares, holders = firsts.sum(axis=0) / max(firsts.shape[0], 1), seconds.T.tocsr()
+        blocks = []
+        for start in range(0, holders.shape[0], KEYS_AT_ONCE):
+            block = holders[start : start + KEYS_AT_ONCE]
+            joint = block @ firsts
+            joint.data[joint.data <= NOISE_COUNT] = 0
+            joint.eliminate_zeros()
+            rows, counts = ragged.owners(joint.indptr), joint.data
+            expected = np.diff(block.indptr)[rows] * shares[joint.indices]
+            pmi, kept = np.log(counts / expected).astype(np.float32), np.arange(len(rows))
+            if pruning:
+                evidence = (counts * pmi - counts + expected) * (pmi > 0)
+                kept = np.lexsort((-evidence, rows))[ragged.places(joint.indptr) < pruning.partners]
+                kept = kept[evidence[kept] > pruning.evidence]
+            blocks.append(csr_array((pmi[kept], (rows[kept], joint.indices[kept])), shape=joint.shape))
+        table.pmi = vstack(blocks, format="csr")
+        return table
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, name: str) -> "Associations":
-        return cls(*(arrays[f"{name}.{part}"] for part in _STORED))
+        keys, pmi, partners, starts = (
+            arrays[f"{name}.{part}"] for part in ("keys", "pmi", "partners", "starts")
+        )
+        return cls(
+            KeyTable(keys), csr_array((pmi.astype(np.float32), partners, starts), (len(keys) + 1,) * 2)
+        )
 
     def to_arrays(self, name: str) -> Arrays:
-        return {f"{name}.{part}": getattr(self, part) for part in _STORED}
+        return {
+            f"{name}.keys": self.keys.keys,
+            f"{name}.pmi": self.pmi.data.astype(np.float16),
+            f"{name}.partners": self.pmi.indices.astype(np.int32),
+            f"{name}.starts": self.pmi.indptr.astype(np.int32),
+        }
 
-    def encode(self, bags: Bags) -> Bags:
-        """Each bag's distinct ids, without what is hidden."""
-        unlisted = UNLISTED_IDS if self.rarities[-1] else 0
-        return Bags(*_encode(bags.starts, bags.items, self._slots, self._ids, len(self.keys), unlisted))
+    def encode(self, parts: Iterable[Items], others: bool = True) -> Any:
+        """Sparse [texts, keys + 1]: which items each text has, and with `others`, whether it has more."""
+        columns = len(self.keys) + 1
+        matrices = [csr_array((0, columns), dtype=np.float32)]
+        for keys, starts in parts:
+            numbers = self.keys.look_up(keys)
+            numbers[keys == 0 if others else numbers == len(self.keys)] = columns
+            matrices.append(incidence(numbers, starts, columns))
+        return vstack(matrices, format="csr")
 
-    def relevance(self, encoded: Bags, earlier: Int32s, later: Int32s) -> Float32s:
-        """Equations 1 and 3: over the earlier post's keys, the sum of each one's best PMI in the later."""
-        order = np.argsort(later, kind="stable")
-        sums = np.empty(len(order), np.float32)
-        earlier, later = earlier[order].astype(np.int32), later[order].astype(np.int32)
-        tables = (self.partners, self.strengths, self.rarities)
-        sums[order] = _sum_best(encoded.starts, encoded.items, earlier, later, *tables)
-        return sums / np.float32(STEPS)
+    def relevance(self, encoded: Any, earlier: Ints | Int32s, later: Ints | Int32s) -> Float32s:
+        """Equations 1 and 3: over the earlier text's items, the sum of each one's best PMI in the later."""
+        order, sums = np.argsort(later, kind="stable"), np.empty(len(later), np.float32)
+        places = (
+            encoded.indptr,
+            encoded.indices,
+            earlier[order],
+            later[order],
+            self.pmi.indptr,
+            self.pmi.indices,
+        )
+        sums[order] = _sum_best(self.pmi.data, *(part.astype(np.int32, copy=False) for part in places))
+        return sums
 
-    def learn(self, encoded: Bags, earlier: Int32s, later: Int32s, threads: Ints, evidence: float) -> None:
-        """Fill in the partners from these pairs of posts, which must be grouped by thread.
-
-        Counts are taken one key at a time and pruned at once, so the full table of pairs never exists.
-        """
-        matrix = encoded.matrix(len(self.keys))
-        firsts, holders = matrix[earlier], matrix[later].tocsc()
-        shares = np.bincount(firsts.indices, minlength=len(self.keys)) / max(len(earlier), 1)
-        arrays = (firsts.indptr, firsts.indices, holders.indptr, holders.indices)
-        _find_partners(*arrays, threads, shares, evidence, self.partners, self.strengths)
-
-
-def strength(pmi: Any) -> Bytes:
-    return np.asarray(np.clip(np.rint(STEPS * pmi), 0, 255), np.uint8)
-
-
-@compiled
-def _index(keys: Int32s) -> tuple[Ints, Int32s]:
-    slots = np.zeros(table_size(len(keys)), np.int64)
-    ids = np.full(len(slots), -1, np.int32)
-    for at in range(len(keys)):
-        slot = find_slot(slots, keys[at])
-        slots[slot], ids[slot] = keys[at], at
-    return slots, ids
-
-
-@compiled
-def _encode(
-    starts: Ints, keys: Int32s, slots: Ints, ids: Int32s, listed: int, unlisted: int
-) -> tuple[Ints, Int32s]:
-    encoded_starts, encoded = np.zeros(len(starts), np.int64), np.empty(len(keys), np.int32)
-    last_post = np.full(listed + unlisted, -1, np.int32)
-    count = 0
-    for post in range(len(starts) - 1):
-        for key in keys[starts[post] : starts[post + 1]]:
-            if key & HIDDEN:
-                continue
-            found = ids[find_slot(slots, key | FLAGS)]
-            if found < 0 and unlisted:
-                found = listed + (key >> 2 & unlisted - 1)
-            if found >= 0 and last_post[found] != post:
-                last_post[found], encoded[count] = post, found
-                count += 1
-        encoded_starts[post + 1] = count
-    return encoded_starts, encoded[:count]
+    def normalised(self, encoded: Any, earlier: Ints | Int32s, later: Ints | Int32s) -> Float32s:
+        """The paper's sums grow with both texts' lengths; divide as a cosine does."""
+        lengths = np.sqrt(np.diff(encoded.indptr) + 1, dtype=np.float32)
+        return np.asarray(self.relevance(encoded, earlier, later) / (lengths[earlier] * lengths[later]))
 
 
 @compiled
 def _sum_best(
-    starts: Ints,
-    ids: Int32s,
+    pmi: Float32s,
+    starts: Int32s,
+    items: Int32s,
     earlier: Int32s,
     later: Int32s,
-    partners: NDArray[np.uint16],
-    strengths: Bytes,
-    rarities: Bytes,
+    item_partners: Int32s,
+    partners: Int32s,
 ) -> Float32s:
-    """Spreads a later post's partners over a dense array once; each earlier post then only reads it."""
-    listed = len(partners)
-    best = np.zeros(listed + UNLISTED_IDS, np.uint8)
-    sums = np.empty(len(later), np.float32)
-    pair = 0
-    while pair < len(later):
-        post = later[pair]
-        bag = ids[starts[post] : starts[post + 1]]
-        for key in bag:
-            best[key] = max(best[key], rarities[min(key, listed)])
-            if key < listed:
-                its_partners, its_strengths = partners[key], strengths[key]
-                for place in range(len(its_partners)):
-                    if its_strengths[place] == 0:
-                        break
-                    best[its_partners[place]] = max(best[its_partners[place]], its_strengths[place])
-        while pair < len(later) and later[pair] == post:
-            total = 0
-            for key in ids[starts[earlier[pair]] : starts[earlier[pair] + 1]]:
-                total += int(best[np.uint32(key)])
-            sums[pair] = total
-            pair += 1
-        best[:listed] = 0
-        for key in bag:
-            best[key] = 0
+    """Spreads a later text's partners over dense arrays once; each earlier text then only reads them."""
+    best, met = np.zeros(len(item_partners), np.float32), np.zeros(len(item_partners), np.int32)
+    spread_for, sums = np.full(len(item_partners), -1, np.int32), np.zeros(len(later), np.float32)
+    for pair in range(len(later)):
+        text = later[pair]
+        bag = items[starts[text] : starts[text + 1]]
+        for item in bag if pair == 0 or text != later[pair - 1] else bag[:0]:
+            for at in range(item_partners[item], item_partners[item + 1]):
+                partner = partners[at]
+                if spread_for[partner] != text:
+                    spread_for[partner], best[partner], met[partner] = text, pmi[at], 0
+                best[partner] = max(best[partner], pmi[at])
+                met[partner] += 1
+        for item in items[starts[earlier[pair]] : starts[earlier[pair] + 1]]:
+            # A pair that is not in the table scores 0, which is better than any negative PMI.
+            if spread_for[item] == text and (best[item] > 0 or met[item] == len(bag)):
+                sums[pair] += best[item]
     return sums
-
-
-@compiled
-def _find_partners(
-    pair_starts: Int32s,
-    pair_keys: Int32s,
-    key_starts: Int32s,
-    key_pairs: Int32s,
-    threads: Ints,
-    shares: Floats,
-    least_evidence: float,
-    partners: NDArray[np.uint16],
-    strengths: Bytes,
-) -> None:
-    """Equations 2 and 4. Evidence is the Poisson log-likelihood ratio of the count against chance.
-
-    A thread counts once: one long discussion of two words is no evidence that they belong together.
-    """
-    counts, last_thread = np.zeros(len(shares), np.int32), np.zeros(len(shares), np.int64)
-    evidence = np.empty(partners.shape[1])
-    for key in range(len(shares)):
-        holders = key_pairs[key_starts[key] : key_starts[key + 1]]
-        if len(holders) <= NOISE_COUNT:
-            continue
-        counts[:] = 0
-        last_thread[:] = -1
-        for pair in holders:
-            for partner in pair_keys[pair_starts[pair] : pair_starts[pair + 1]]:
-                counts[partner] += last_thread[partner] != threads[pair]
-                last_thread[partner] = threads[pair]
-        evidence[:] = least_evidence
-        for partner in range(len(shares)):
-            count, expected = counts[partner], shares[partner] * len(holders)
-            if count <= NOISE_COUNT or count <= 1.1 * expected:
-                continue
-            pmi = np.log(count / expected)
-            weight = count * pmi - count + expected
-            place = len(evidence)
-            while place > 0 and evidence[place - 1] < weight:  # insertion into the falling list
-                place -= 1
-                if place + 1 < len(evidence):
-                    evidence[place + 1] = evidence[place]
-                    partners[key, place + 1] = partners[key, place]
-                    strengths[key, place + 1] = strengths[key, place]
-            if place < len(evidence):
-                evidence[place], partners[key, place] = weight, partner
-                strengths[key, place] = min(int(STEPS * pmi + 0.5), 255)

@@ -1,31 +1,36 @@
-"""What is kept of a forum to learn from: each post's bags and links, for a bounded sample of threads."""
+"""What is kept of a forum to learn from: each post's comment and links, for a bounded sample of threads."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled, find_slot, offsets, table_size
-from threadseek.forum.batch import ANONYMOUS, Batch, analyse
+from threadseek.forum.arrays import ragged
+from threadseek.forum.arrays.jit import Bools, Bytes, Floats, Int32s, Ints
+from threadseek.forum.batch import Batch, analyse
 from threadseek.forum.text.terms import stable_hash
+from threadseek.forum.text.tokens import Tokens, tokenizer
 from threadseek.forum.thread import NO_POST, Thread
-from threadseek.recon.cpmi.bags import FLAGS, Bags, content_words, excerpts, token_flags
-from threadseek.recon.cpmi.mining import mine_pairs, revealing_tokens
+from threadseek.recon.cpmi.mining import comments, mine_pairs
 
-MOST_POSTS = 250_000  # about 0.8 kB each
+MOST_POSTS = 250_000
 HIGHEST_LOT = 2**63 - 1
-LEAST_AUTHORS = 10
-NAME_SHARE = 0.25  # a phrase written as a name, or inside a cue, this often is taken for one
+TEXTS_AT_ONCE = 10_000
+# A long post takes up what was said in its opening, and asks for more at its close.
+OPENING_CHARACTERS, CLOSING_CHARACTERS = 200, 100
 
 
 @dataclass(slots=True)
 class PairCorpus:
     """Posts lie in thread order. A link is the distance back to the parent, or 0: it survives selection."""
 
-    phrases: Bags
-    words: Bags
+    texts: ragged.Values  # [posts] strings: the comment, or both ends of a long one
+    lengths: Ints  # [posts] the characters of the whole comment
     lots: Ints  # [posts] a positive hash of the thread, by which threads are sampled and held out
+    boards: Ints  # [posts] a hash of the site and forum
+    times: Floats
     authors: Ints
+    names: ragged.Values  # [posts] strings
     mined: Int32s  # [posts] the link that a cue gives
     cues: Bytes  # [posts] that cue's kind
     recorded: Int32s  # [posts] the link that the source gives
@@ -35,17 +40,19 @@ class PairCorpus:
 
     @classmethod
     def of(cls, batch: Batch) -> "PairCorpus":
-        pairs = mine_pairs(batch)
-        flags = token_flags(batch, revealing_tokens(batch, pairs))
-        posts = np.arange(len(batch.posts), dtype=np.int32)
+        pairs, posts = mine_pairs(batch), np.arange(len(batch.posts), dtype=np.int32)
         mined, cues = np.zeros(len(posts), np.int32), np.zeros(len(posts), np.uint8)
         mined[pairs.later], cues[pairs.later] = pairs.later - pairs.earlier, pairs.kinds
-        lots = np.array([lot_of(thread) for thread in batch.threads], np.int64)
+        said, threads = comments(batch, pairs), ragged.owners(batch.thread_posts)
+        roots = (thread.posts[0] for thread in batch.threads)
         return cls(
-            excerpts(batch).phrases(flags).without_gaps(),
-            content_words(batch, flags).without_gaps(),
-            np.repeat(lots, np.diff(batch.thread_posts)),
+            np.array([_ends_of(comment) for comment in said], object),
+            np.array([len(comment) for comment in said], np.int64),
+            np.array([lot_of(thread) for thread in batch.threads], np.int64)[threads],
+            np.array([stable_hash(f"{root.site}\n{root.forum}") for root in roots], np.int64)[threads],
+            batch.times,
             batch.authors,
+            np.array([post.author_name or "" for post in batch.posts], object),
             mined,
             cues,
             np.where(batch.stored_parents == NO_POST, 0, posts - batch.stored_parents).astype(np.int32),
@@ -66,30 +73,19 @@ class PairCorpus:
 
     @classmethod
     def join(cls, parts: Sequence["PairCorpus"]) -> "PairCorpus":
-        return cls(
-            Bags.join([part.phrases for part in parts]),
-            Bags.join([part.words for part in parts]),
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS),
-        )
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def select(self, chosen: Bools) -> "PairCorpus":
         """`chosen` must take or leave whole threads."""
-        columns = (getattr(self, name)[chosen] for name in _COLUMNS)
-        return PairCorpus(self.phrases.select(chosen), self.words.select(chosen), *columns)
+        return PairCorpus(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def thread_numbers(self) -> Ints:
-        return offsets(np.diff(self.lots) != 0)[: len(self)]
+    def shorter_than(self, characters: int | None) -> Bools:
+        """[posts] whether the post says something, in fewer characters than this."""
+        return (self.lengths > 0) & (self.lengths < (characters or np.inf))
 
-    def widely_used(self, bags: Bags, most: int) -> Int32s:
-        """The keys that the most authors use, if at least LEAST_AUTHORS do, and that are no names."""
-        by_author = np.argsort(self.authors, kind="stable")
-        by_author = by_author[self.authors[by_author] != ANONYMOUS]
-        keys, writers, uses, as_names = _count_authors(bags.starts, bags.items, self.authors, by_author)
-        fit = (writers >= LEAST_AUTHORS) & (as_names < NAME_SHARE * uses)
-        return keys[fit][np.lexsort((keys[fit], -writers[fit]))[:most]].astype(np.int32)
-
-
-_COLUMNS = ("lots", "authors", "mined", "cues", "recorded")
+    def tokenized(self, posts: Ints, language: str) -> Iterator[Tokens]:
+        for start in range(0, len(posts), TEXTS_AT_ONCE):
+            yield tokenizer(language).tokenize(self.texts[posts[start : start + TEXTS_AT_ONCE]].tolist())
 
 
 def lot_of(thread: Thread) -> int:
@@ -97,43 +93,13 @@ def lot_of(thread: Thread) -> int:
     return stable_hash(f"{thread.thread_id}\n{thread.title}") & HIGHEST_LOT
 
 
-def linked_posts(links: Int32s) -> tuple[Int32s, Int32s]:
-    """The earlier and the later post of each link."""
-    later = np.flatnonzero(links).astype(np.int32)
+def linked_posts(links: Int32s, usable: Bools) -> tuple[Ints, Ints]:
+    """The earlier and the later post of each link between two usable posts."""
+    later = np.flatnonzero((links > 0) & usable & usable[np.arange(len(links)) - links])
     return later - links[later], later
 
 
-@compiled
-def _count_authors(
-    starts: Ints, keys: Int32s, authors: Ints, by_author: Ints
-) -> tuple[Ints, Int32s, Int32s, Int32s]:
-    """Each frequent key, its distinct authors, its uses, and its uses as a name.
-
-    Most phrases occur once. A first pass of lossy counts keeps them out of the exact table.
-    """
-    rough = np.zeros(table_size(len(keys) // 2), np.uint8)
-    mask = len(rough) - 1
-    frequent = 0
-    for key in keys:
-        if rough[key >> 2 & mask] < LEAST_AUTHORS:
-            rough[key >> 2 & mask] += 1
-            frequent += rough[key >> 2 & mask] == LEAST_AUTHORS
-    table = np.zeros(table_size(2 * frequent), np.int64)
-    writers, uses = np.zeros(len(table), np.int32), np.zeros(len(table), np.int32)
-    as_names, last_author = np.zeros(len(table), np.int32), np.zeros(len(table), np.int64)
-    room = len(table) * 3 // 4
-    for post in by_author:
-        for key in keys[starts[post] : starts[post + 1]]:
-            if rough[key >> 2 & mask] < LEAST_AUTHORS:
-                continue
-            slot = find_slot(table, key | FLAGS)
-            if table[slot] == 0:
-                if room == 0:
-                    continue
-                table[slot] = key | FLAGS
-                room -= 1
-            uses[slot] += 1
-            as_names[slot] += key & FLAGS != 0
-            writers[slot] += last_author[slot] != authors[post]
-            last_author[slot] = authors[post]
-    return table, writers, uses, as_names
+def _ends_of(comment: str) -> str:
+    if len(comment) <= OPENING_CHARACTERS + CLOSING_CHARACTERS:
+        return comment
+    return f"{comment[:OPENING_CHARACTERS]} … {comment[-CLOSING_CHARACTERS:]}"

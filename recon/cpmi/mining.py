@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, offsets
+from threadseek.forum.arrays.key_table import KeyTable
 from threadseek.forum.batch import ANONYMOUS, Batch
 from threadseek.forum.post import Post
 from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, OWN
+from threadseek.forum.text.post_numbers import PostNumbers
 from threadseek.forum.text.terms import COMMON_BIT, fold
 from threadseek.forum.text.tokens import Tokens, tokenizer
 from threadseek.forum.thread import NO_POST
-from threadseek.recon.cpmi.bags import marked_lines
 
 GREETING, MENTION, ADDRESS, NUMBER, HONORIFIC, WROTE = range(6)
 CUE_EXAMPLES = ("Hi Ann,", "@ann", "Ann> or Ann:", ">>119", "Annさん", "Ann wrote:")
@@ -58,7 +60,7 @@ def mine_pairs(batch: Batch) -> MinedPairs:
     found = []
     openings = _opening_lines(batch)
     for root, end in zip(batch.thread_posts[:-1].tolist(), batch.thread_posts[1:].tolist(), strict=True):
-        audience = _Audience(batch, root)
+        audience = _Audience(batch, root, end)
         for post in range(root + 1, end):
             audience.add(post - 1)
             if cue := next(_cues(batch.posts[post].body, openings[post], audience, post), None):
@@ -67,40 +69,42 @@ def mine_pairs(batch: Batch) -> MinedPairs:
     return MinedPairs(earlier, later, kinds.astype(np.uint8), starts, ends)
 
 
-def revealing_tokens(batch: Batch, mined: MinedPairs) -> Bools:
-    """[tokens] the cues, and the names of the thread's members: a signature gives away a greeting's pair."""
-    tokens = batch.bodies
-    revealing = _member_names(batch)
-    offsets = tokens.text_starts[mined.later]
-    firsts, lasts = (tokens.starts.searchsorted(offsets + at) for at in (mined.cue_starts, mined.cue_ends))
-    for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
-        revealing[first:last] = True
-    return revealing
+def comments(batch: Batch, mined: MinedPairs) -> list[str]:
+    """Each post's own prose, without its cue or members' names: a signature would give the pair away."""
+    tokens, layout = batch.bodies, batch.layout
+    named, cued = _member_names(batch), tokens.text_starts[mined.later]
+    edges = np.zeros(len(tokens.characters) + 1, np.int8)
+    for starts, ends in (
+        (tokens.starts[named], tokens.ends[named]),
+        (cued + mined.cue_starts, cued + mined.cue_ends),
+    ):
+        edges[starts] += 1
+        edges[ends] -= 1
+    written = np.frombuffer(tokens.text.encode("utf-32-le", "surrogatepass"), np.int32)
+    masked = np.where(np.cumsum(edges[:-1]) > 0, np.int32(ord(" ")), written)
+    kept = np.repeat((layout.kinds == OWN) & ~_marked_lines(batch), np.diff(layout.line_starts))
+    text = masked[kept].tobytes().decode("utf-32-le", "surrogatepass")
+    return [
+        " ".join(text[start:end].split())
+        for start, end in pairwise(offsets(kept)[tokens.text_starts].tolist())
+    ]
 
 
 class _Audience:
     """Whom and what a post can address: the thread so far."""
 
-    def __init__(self, batch: Batch, root: int) -> None:
-        self._batch, self._root = batch, root
+    def __init__(self, batch: Batch, root: int, end: int) -> None:
+        self._batch, self.numbers = batch, PostNumbers(batch, root, end)
         self._latest: dict[int, int] = {}
         self._bearers: dict[str, set[int]] = {}
-        self._numbered: dict[int, int] = {}
 
     def add(self, post: int) -> None:
-        if number := re.search(r"(?:^|[-:_#/])(\d{1,12})$", self._batch.posts[post].post_id):
-            self._numbered[int(number[1])] = post
         author = int(self._batch.authors[post])
         if author != ANONYMOUS:
             self._latest[author] = post
             words = _words(_name_of(self._batch.posts[post]))
             for alias in (" ".join(words), *(word for word in words if len(word) > 1)):
                 self._bearers.setdefault(alias, set()).add(author)
-
-    def numbered(self, number: int, writer: int) -> int:
-        """Boards number their posts either through the site, as the ids do, or from 1 in each thread."""
-        in_thread = self._root + number - 1
-        return self._numbered.get(number, in_thread if self._root <= in_thread < writer else NO_POST)
 
     def named(self, aliases: list[str], writer: int) -> tuple[int, str]:
         """The latest post of the one other person whom the first known alias fits; and that alias."""
@@ -121,7 +125,7 @@ def _cues(
                 continue
             cue_start, cue_end = match.span("cue")
             if kind == NUMBER:
-                parent = audience.numbered(int(match["name"]), post)
+                parent = audience.numbers.resolve(int(match["name"]), post)
             else:
                 parent, alias = audience.named(_aliases(kind, _words(match["name"])), post)
                 ends = [word.end() for word in _WORD.finditer(body, *match.span("name"))]
@@ -151,7 +155,7 @@ def _name_of(post: Post) -> str:
 def _opening_lines(batch: Batch) -> list[list[tuple[int, int, bool]]]:
     """For each post, where in its body a cue may stand, and whether that line begins with >."""
     layout, tokens = batch.layout, batch.bodies
-    marked = marked_lines(batch)
+    marked = _marked_lines(batch)
     spoken = ~marked & np.isin(layout.kinds, (OWN, ATTRIBUTION))
     anchors = marked & np.isin(layout.kinds, (OWN, FOREIGN_QUOTE))
     anchors[anchors] = layout.depths[anchors] == 2
@@ -180,18 +184,18 @@ def _member_names(batch: Batch) -> Bools:
     keys = np.concatenate(
         ((names.terms ^ name_threads)[whole], (names.pairs ^ name_threads)[names.pairs != 0])
     )
-    found: Bools = _among(tokens.terms ^ body_threads, keys)
-    paired = np.flatnonzero(_among(tokens.pairs ^ body_threads, keys))
+    table = KeyTable(keys)
+    found = table.look_up(tokens.terms ^ body_threads) < len(table)
+    paired = np.flatnonzero(table.look_up(tokens.pairs ^ body_threads) < len(table))
     found[paired] = found[paired + 1] = True
     return found
 
 
-@compiled
-def _among(keys: Ints, wanted: Ints) -> Bools:
-    table = np.zeros(table_size(4 * len(wanted)), np.int64)
-    for key in wanted:
-        table[find_slot(table, key)] = key
-    found = np.empty(len(keys), np.bool_)
-    for at in range(len(keys)):
-        found[at] = table[find_slot(table, keys[at])] != 0
-    return found
+def _marked_lines(batch: Batch) -> Bools:
+    """[lines] which begin with a quotation mark. "Ann> yes" does not: it may address Ann, not quote her."""
+    layout = batch.layout
+    marked: Bools = layout.depths > 0
+    doubtful = np.flatnonzero((layout.depths == 1) & (layout.kinds == OWN))
+    doubtful = doubtful[layout.line_tokens[doubtful] < layout.line_tokens[doubtful + 1]]
+    marked[doubtful] = batch.bodies.starts[layout.line_tokens[doubtful]] > layout.line_starts[doubtful]
+    return marked

@@ -3,7 +3,7 @@
 "Own" is said of the post's author, and "their" of the candidate's.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,9 @@ Columns = Iterator[tuple[str, Any]]
 MISSING = -1e9  # below every real value, for the trees take no NaN
 
 
-def pair_features(evidence: ReplyEvidence, pairs: Pairs, without: Collection[str] = ()) -> dict[str, Any]:
-    """A column for each feature. The families in `without` are zeros, which no tree will split on."""
+def pair_features(evidence: ReplyEvidence, pairs: Pairs) -> dict[str, Any]:
     return {
-        f"{family}: {name}": np.zeros(len(pairs)) if family in without else column
+        f"{family}: {name}": column
         for family, describe in FAMILIES.items()
         for name, column in describe(evidence, pairs)
     }

@@ -1,61 +1,71 @@
-"""The default model: one CRF whose node features are the learned score and the two relevances."""
+"""The default model: one threadCRF, whose node and edge potentials include the scores of boosted trees."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Float32s, Floats, Int32s, Ints, compiled
 from threadseek.forum.batch import Batch
+from threadseek.learning.boosting import BoostedTrees
 from threadseek.recon.cpmi.relevance import PairRelevance
 from threadseek.recon.features.analysis import ReplyEvidence
-from threadseek.recon.ranker.scorer import Scorer, Shortlist, shortlist
+from threadseek.recon.ranker.edges import cell_rows
+from threadseek.recon.ranker.shortlist import Shortlist, shortlist
 from threadseek.recon.tables import Pairs
 from threadseek.recon.threadcrf.features import EDGE_FEATURES
-from threadseek.recon.threadcrf.model import Field
+from threadseek.recon.threadcrf.model import Field, weighted
 
 NODE_FEATURES = ("Learned score", "Content relevance", "Functional relevance")
-DEFAULT_FEATURES = NODE_FEATURES + EDGE_FEATURES
-REACH = 6  # how many of the posts before it a post is joined to, besides its candidates
+DEFAULT_FEATURES = (*NODE_FEATURES, *EDGE_FEATURES, "Learned edge score")
+TREES = ("first", "second", "edges")
 
 
 @dataclass(slots=True)
 class DefaultModel:
-    scorer: Scorer
+    first: BoostedTrees  # of every candidate
+    second: BoostedTrees  # of those still in doubt; it adds to the first
+    edges: BoostedTrees
     weights: Floats  # [DEFAULT_FEATURES]
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "DefaultModel":
-        return cls(Scorer.from_arrays(arrays), arrays["default.weights"])
+        first, second, edges = (BoostedTrees.from_arrays(arrays, name) for name in TREES)
+        return cls(first, second, edges, arrays["default.weights"])
 
     def to_arrays(self) -> Arrays:
-        return {**self.scorer.to_arrays(), "default.weights": self.weights}
+        trees = {key: array for name in TREES for key, array in getattr(self, name).to_arrays(name).items()}
+        return {**trees, "default.weights": self.weights}
 
     def weigh(self, batch: Batch, evidence: ReplyEvidence, clamped: Int32s) -> tuple[Pairs, Floats, Floats]:
         """The candidates, the scores whose peaks are the tree, and each candidate's probability.
 
         The tree is read from the marginals, which gets more links right than the likeliest tree does.
         """
-        listed = shortlist(self.scorer.first, evidence, clamped)
-        nodes = node_features(batch, self.scorer, listed)
-        marginals = Field.of(evidence, listed.candidates, nodes, self.weights, REACH).beliefs()
-        pairs = listed.candidates
-        return (
-            pairs,
-            _expected_gains(pairs.post_rows, pairs.earlier, marginals),
-            marginals * listed.kept[pairs.later],
-        )
+        listed = shortlist(self.first, evidence, clamped)
+        pairs, marginals = listed.candidates, self.marginals(batch, evidence, listed)
+        gains = _expected_gains(pairs.post_rows, pairs.earlier, marginals)
+        return pairs, gains, marginals * listed.kept[pairs.later]
 
+    def marginals(self, batch: Batch, evidence: ReplyEvidence, listed: Shortlist) -> Floats:
+        node_weights, edge_weights = np.split(self.weights, [len(NODE_FEATURES)])
+        graph, parts = cell_rows(evidence, listed.candidates)
+        cells = np.concatenate([weighted(self.edge_features(rows), edge_weights) for rows in parts])
+        nodes = weighted(self.node_features(batch, listed), node_weights)
+        return Field.of_scores(listed.candidates, graph, nodes, cells).beliefs()
 
-def node_features(batch: Batch, scorer: Scorer, listed: Shortlist) -> Float32s:
-    """[rows, NODE_FEATURES]"""
-    nodes = np.zeros((len(listed.candidates), len(NODE_FEATURES)), np.float32)
-    nodes[:, 0] = scorer.scores(listed)
-    if len(contested := listed.candidates.where(listed.contested)):
-        relevances = _relevance().score(batch, contested.earlier, contested.later)
-        nodes[listed.contested, 1:] = np.stack(relevances, axis=1)
-    return nodes
+    def node_features(self, batch: Batch, listed: Shortlist) -> Float32s:
+        """[rows, NODE_FEATURES]"""
+        nodes = np.zeros((len(listed.candidates), len(NODE_FEATURES)), np.float32)
+        nodes[:, 0] = listed.scores
+        if len(contested := listed.candidates.where(listed.contested)):
+            relevances = PairRelevance.load().score(batch, contested.earlier, contested.later)
+            nodes[listed.contested] += np.stack((self.second.score(listed.rows), *relevances), axis=1)
+        return nodes
+
+    def edge_features(self, rows: Float32s) -> Float32s:
+        """[cells, the rest of DEFAULT_FEATURES]"""
+        return np.column_stack((rows[:, : len(EDGE_FEATURES)], self.edges.score(rows)))
 
 
 @compiled
@@ -70,8 +80,3 @@ def _expected_gains(post_rows: Ints, parents: Int32s, marginals: Floats) -> Floa
             if gains[row] >= best:
                 best, paths[post] = gains[row], path
     return gains
-
-
-@cache
-def _relevance() -> PairRelevance:
-    return PairRelevance.load()

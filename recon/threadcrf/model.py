@@ -33,7 +33,13 @@ class Field:
         """`weights` are those of the columns of `nodes`, then those of EDGE_FEATURES."""
         node_weights, edge_weights = np.split(weights, [nodes.shape[1]])
         graph, cells = edge_features(evidence, candidates, reach, edge_weights[:, None])
-        return cls(candidates, graph, weighted(nodes, node_weights), _potentials(cells[:, 0]))
+        return cls.of_scores(candidates, graph, weighted(nodes, node_weights), cells[:, 0])
+
+    @classmethod
+    def of_scores(cls, candidates: Pairs, graph: Graph, nodes: Floats, cells: Floats | Float32s) -> "Field":
+        return cls(
+            candidates, graph, nodes, np.exp(np.clip(cells, -MAX_EXPONENT, MAX_EXPONENT).astype(np.float64))
+        )
 
     def beliefs(self, maximise: bool = False) -> Floats:
         """[rows] marginals, or max-marginals, whose peaks are the best tree."""
@@ -61,30 +67,32 @@ class Example:
     candidates: Pairs
     graph: Graph
     nodes: Float32s  # [rows, features]
-    cells: Float32s  # [cells, EDGE_FEATURES]
+    cells: Float32s  # [cells, features]
     allowed: Bools  # [rows] whether the row agrees with what is known
 
     @classmethod
     def of(
         cls, evidence: ReplyEvidence, candidates: Pairs, nodes: Float32s, truth: Int32s, reach: int
     ) -> "Example":
-        """A post whose parent is unknown, or is not among its candidates, is left free."""
         graph, cells = edge_features(evidence, candidates, reach, np.eye(len(EDGE_FEATURES)))
-        correct = candidates.earlier == truth[candidates.later]
-        return cls(
-            candidates, graph, nodes, cells, correct | (candidates.totals(correct) == 0)[candidates.later]
-        )
+        return cls(candidates, graph, nodes, cells, allowed_rows(candidates, truth))
 
     def log_likelihood(self, weights: Floats, tolerance: float) -> tuple[float, Floats]:
         """Equations 3 and 4, with the unknown parents summed out: log Z(known) - log Z, and its gradient."""
         node_weights, edge_weights = np.split(weights, [self.nodes.shape[1]])
-        field = Field(
-            self.candidates, self.graph, self.nodes @ node_weights, _potentials(self.cells @ edge_weights)
+        field = Field.of_scores(
+            self.candidates, self.graph, self.nodes @ node_weights, self.cells @ edge_weights
         )
         known, known_rows, known_cells = field.expectations(self.allowed, tolerance)
         free, free_rows, free_cells = field.expectations(np.ones_like(self.allowed), tolerance)
         gradient = np.append((known_rows - free_rows) @ self.nodes, (known_cells - free_cells) @ self.cells)
         return known - free, gradient
+
+
+def allowed_rows(candidates: Pairs, truth: Int32s) -> Bools:
+    """A post whose parent is unknown, or is not among its candidates, is left free."""
+    correct = candidates.earlier == truth[candidates.later]
+    return np.asarray(correct | (candidates.totals(correct) == 0)[candidates.later])
 
 
 def objective(
@@ -101,23 +109,16 @@ def objective(
     return loss, gradient
 
 
-def fit_weights(examples: Sequence[Example], start: Floats, frozen: Sequence[int] = ()) -> Floats:
-    """L-BFGS from `start`, which is also the prior's centre. The weights listed in `frozen` stay there."""
+def fit_weights(examples: Sequence[Example], start: Floats) -> Floats:
+    """L-BFGS from `start`, which is also the prior's centre."""
     from scipy.optimize import minimize
 
-    bounds = [(weight, weight) if place in frozen else (None, None) for place, weight in enumerate(start)]
     options = {"maxiter": 60, "maxfun": 80, "ftol": 1e-5}
     return np.array(
-        minimize(
-            objective, start, (examples, TOLERANCE, start), "L-BFGS-B", True, bounds=bounds, options=options
-        ).x
+        minimize(objective, start, (examples, TOLERANCE, start), "L-BFGS-B", True, options=options).x
     )
 
 
 def weighted(features: Float32s, weights: Floats) -> Floats:
     """Row by row, so that no result depends on its place in the batch, as a BLAS product's can."""
     return np.asarray((features * weights).sum(axis=1))
-
-
-def _potentials(scores: Floats | Float32s) -> Floats:
-    return np.exp(np.clip(scores, -MAX_EXPONENT, MAX_EXPONENT).astype(np.float64))

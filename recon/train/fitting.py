@@ -1,6 +1,6 @@
 """Fit every reply model from scratch, on forums whose parents are at least partly recorded."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +11,19 @@ from threadseek.forum.batch import Batch, analyse, batches
 from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.progress import progress
 from threadseek.forum.thread import NO_POST, Thread
-from threadseek.learning.boosting import BoostedTrees
 from threadseek.learning.model_file import Seen
 from threadseek.learning.ridge import fit_ridge, out_of_fold
-from threadseek.learning.splits import lot, sample
+from threadseek.learning.softmax import Choices
+from threadseek.learning.splits import lot, sample, split
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.features.lexicon import Lexicon, observed_habits
 from threadseek.recon.model import ReplyModel
-from threadseek.recon.ranker.crf import DEFAULT_FEATURES, REACH, DefaultModel, node_features
-from threadseek.recon.ranker.network import Network
-from threadseek.recon.ranker.scorer import MIN_CHOICES, Choices, Scorer, fit_round, open_rows, shortlist
+from threadseek.recon.ranker.crf import DEFAULT_FEATURES, DefaultModel
+from threadseek.recon.ranker.edges import cell_rows
+from threadseek.recon.ranker.shortlist import Shortlist, open_rows, shortlist
 from threadseek.recon.tables import Pairs
 from threadseek.recon.threadcrf.baselines import LinearModels
-from threadseek.recon.threadcrf.model import Example, fit_weights
+from threadseek.recon.threadcrf.model import Example, allowed_rows, fit_weights
 from threadseek.recon.train.ablations import (
     as_chat,
     with_dates_only,
@@ -31,6 +31,7 @@ from threadseek.recon.train.ablations import (
     without_quotations,
     without_times,
 )
+from threadseek.recon.train.joint import TrainingField, fit_edges
 
 MIN_THREADS = 100
 LINEAR_POSTS = 2_500  # of each forum; 13 weights need no more
@@ -39,15 +40,25 @@ REMOVALS = (without_times, with_dates_only, without_authors, as_chat, as_chat, a
 REMOVAL_SHARE = 1 / 60  # of threads, for each entry above
 MIN_QUOTING_SHARE = 0.2  # of posts; below it a copy without quotations would teach nothing new
 HELD_OUT_SHARE = 0.08
+MIN_CHOICES = 30  # posts; with fewer no tree could split
+TREE_OPTIONS: dict[str, Any] = {
+    "max_bin": 63,
+    "num_leaves": 40,
+    "feature_fraction": 0.15,
+    "min_data_in_leaf": 40,
+    "min_sum_hessian_in_leaf": 2.0,
+    "lambda_l2": 50.0,
+    "force_col_wise": True,
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Effort:
     posts: int = 40_000  # of each forum
     first_rounds: int = 60
-    second_rounds: int = 700
+    second_rounds: int = 900
     learning_rate: float = 0.06
-    epochs: int = 10
+    edge_steps: int = 8
 
 
 FULL = Effort()
@@ -70,9 +81,9 @@ def teaches(thread: Thread) -> bool:
 
 
 def train(
-    forums: Sequence[Sequence[Thread]], language: str, effort: Effort = FULL
+    sources: Iterable[Iterable[Thread]], language: str, effort: Effort = FULL
 ) -> tuple[ReplyModel, Seen]:
-    forums = [sample(filter(teaches, forum), effort.posts) for forum in forums]
+    forums = [sample(filter(teaches, forum), effort.posts) for forum in sources]
     lexicon, lessons = prepare(forums, language)
     few = [thread for forum in forums for thread in sample(forum, LINEAR_POSTS)]
     model = ReplyModel(lexicon, fit_default(lessons, effort), fit_linear(few, lexicon, language))
@@ -98,12 +109,7 @@ def prepare(forums: Sequence[Sequence[Thread]], language: str) -> tuple[Lexicon,
         "Reading threads", sum(len(thread.posts) for forum in forums for thread in forum)
     ) as advance:
         for number, forum in enumerate(forums):
-            for held_out in (False, True):
-                part = [
-                    thread
-                    for thread in forum
-                    if (lot(thread.thread_id, "weights") < HELD_OUT_SHARE) == held_out
-                ]
+            for held_out, part in enumerate(split(forum, HELD_OUT_SHARE, "weights")):
                 for posted in batches(part, language):
                     for batch in with_less_evidence(posted):
                         evidence = ReplyEvidence.of(batch, lexicon)
@@ -131,52 +137,62 @@ def with_less_evidence(batch: Batch) -> Iterator[Batch]:
         yield analyse(copies, batch.language)
 
 
-def fit_default(lessons: Sequence[Lesson], effort: Effort, without: Collection[str] = ()) -> DefaultModel:
-    """`without` names families of features to do without, or "context"."""
+def fit_default(lessons: Sequence[Lesson], effort: Effort) -> DefaultModel:
+    """The edge trees, and then the second round, learn what the CRF's marginals so far get wrong."""
     taught = [lesson for lesson in lessons if lesson.batch is None]
     with progress("Fitting", 4, "steps") as advance:
-        parts = []
-        for lesson in taught:
-            for _, pairs, rows in open_rows(lesson.evidence, lesson.evidence.suggested(), without):
-                third = pairs.later % 3 == 0  # plenty for a round this small
-                parts.append(Choices.of(pairs, rows, np.zeros(len(pairs)), lesson.confirms(pairs), third))
-        first = fit_round(
-            Choices.joined(parts), effort.first_rounds, learning_rate=0.3, num_leaves=24, feature_fraction=0.5
+        # A third of the posts are plenty for a round this small.
+        first = Choices.joined(
+            Choices.of(rows, pairs.later, lesson.confirms(pairs) & (pairs.later % 3 == 0))
+            for lesson in taught
+            for _, pairs, rows in open_rows(lesson.evidence, lesson.evidence.suggested())
+        ).fit_trees(
+            effort.first_rounds,
+            **TREE_OPTIONS | {"learning_rate": 0.3, "num_leaves": 24, "feature_fraction": 0.5},
         )
         advance(1)
-        del parts
-        choices = Choices.joined(_second_choices(first, lesson, without) for lesson in taught)
-        if len(choices.sizes) < MIN_CHOICES:
+        lists = [shortlist(first, lesson.evidence) for lesson in taught]
+        if sum(np.count_nonzero(listed.contested) for listed in lists) < 2 * MIN_CHOICES:
             raise ThreadseekError("These threads follow one simple rule, and leave too little to learn from.")
-        second = fit_round(choices, effort.second_rounds, learning_rate=effort.learning_rate)
+        fields = [
+            TrainingField.of(lesson.evidence, listed, lesson.truth)
+            for lesson, listed in zip(taught, lists, strict=True)
+        ]
+        edges = fit_edges(fields, effort.edge_steps)
         advance(1)
-        network = Network.fit(choices.rows, choices.correct, choices.scores, choices.sizes, effort.epochs)
-        second.leaves /= 2
-        network.layers[-1] /= 2
-        scorer = Scorer(first, second, network)
+        choices = Choices.joined(
+            choices_in(listed, lesson.confirms(listed.candidates), field.under_edges().beliefs())
+            for lesson, listed, field in zip(taught, lists, fields, strict=True)
+        )
+        del lists, fields
+        second = choices.fit_trees(effort.second_rounds, **TREE_OPTIONS, learning_rate=effort.learning_rate)
         advance(1)
-        weights = fit_crf(scorer, lessons)
+        model = DefaultModel(first, second, edges, np.eye(len(DEFAULT_FEATURES))[[0, -1]].sum(axis=0))
+        model.weights = _fit_crf(model, lessons)
         advance(1)
-    return DefaultModel(scorer, weights)
+    return model
 
 
-def fit_crf(scorer: Scorer, lessons: Sequence[Lesson], without: Collection[str] = ()) -> Floats:
+def choices_in(listed: Shortlist, right: Bools, marginals: Floats, competing: Bools | bool = True) -> Choices:
+    """What the second round has left to learn, given the CRF's marginals so far. Arguments are [rows]."""
+    chosen = listed.contested & competing
+    scores = np.log(marginals[chosen] + 1e-9)
+    return Choices.of(
+        listed.rows[chosen[listed.contested]], listed.candidates.later[chosen], right[chosen], scores
+    )
+
+
+def _fit_crf(model: DefaultModel, lessons: Sequence[Lesson]) -> Floats:
     """The CRF's weights, from threads that the trees have not seen; so its marginals are calibrated."""
     examples = []
     for lesson in lessons:
         if lesson.batch is not None:
-            listed = shortlist(scorer.first, lesson.evidence)
-            nodes = node_features(lesson.batch, scorer, listed)
-            examples.append(Example.of(lesson.evidence, listed.candidates, nodes, lesson.truth, REACH))
-    frozen = [DEFAULT_FEATURES.index(name) for name in without]
-    return fit_weights(examples, np.eye(len(DEFAULT_FEATURES))[0], frozen)
-
-
-def _second_choices(first: BoostedTrees, lesson: Lesson, without: Collection[str]) -> Choices:
-    listed = shortlist(first, lesson.evidence, without=without)
-    pairs = listed.candidates.where(listed.contested)
-    everyone: Bools = np.ones(len(pairs), bool)
-    return Choices.of(pairs, listed.rows, listed.scores[listed.contested], lesson.confirms(pairs), everyone)
+            listed = shortlist(model.first, lesson.evidence)
+            pairs, nodes = listed.candidates, model.node_features(lesson.batch, listed)
+            graph, parts = cell_rows(lesson.evidence, pairs)
+            cells = np.concatenate([model.edge_features(rows) for rows in parts])
+            examples.append(Example(pairs, graph, nodes, cells, allowed_rows(pairs, lesson.truth)))
+    return fit_weights(examples, model.weights)
 
 
 def _learn_habits(lexicon: Lexicon, lessons: Sequence[Lesson], folds: Any) -> None:

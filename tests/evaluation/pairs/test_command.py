@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from tests.recon.cpmi.pairs_forum import MOVES, posts
 from threadseek.cli.main import cli
-from threadseek.evaluation.pairs.methods import Examples, best_threshold
+from threadseek.evaluation.pairs.examples import Examples, Task
+from threadseek.evaluation.pairs.methods import best_threshold
 from threadseek.forum.batch import batches
 from threadseek.forum.thread import group_threads
 from threadseek.recon.cpmi.corpus import PairCorpus
@@ -27,11 +28,11 @@ def test_functional_relevance_finds_what_overlap_and_names_cannot(evaluate, tmp_
     report = json.loads(evaluate(posts(600), "--report", tmp_path / "pairs.html").stdout)
     methods, _, sizes, phrases, cues = report["tables"]
     accuracy = {row[0]: row[1]["value"] for row in methods["rows"]}
-    assert min(accuracy["functional"], accuracy["combined"]) > 0.9
+    assert min(accuracy["functional"], accuracy["functional, normalised"]) > 0.9
     assert max(accuracy["overlap"], accuracy["later post alone"]) < 0.6
-    assert sizes["rows"][0][1] < sizes["rows"][-1][1]
+    assert sizes["rows"][0][2] < sizes["rows"][-1][2]
     asked, answered, _ = phrases["rows"][0]
-    assert any(asked.strip(", ?") in move and answered.strip(", ") in answer for move, answer in MOVES)
+    assert any(asked.strip("^$. ?") in move and answered.strip("^$. ?") in answer for move, answer in MOVES)
     assert cues["rows"][0] == ["Hi Ann,", 1200, 1200, 1.0]
     assert "Gains and losses" in (tmp_path / "pairs.html").read_text("utf-8")
 
@@ -52,7 +53,7 @@ def test_test_threads_are_never_learned_from(evaluate, tmp_path):
 @pytest.mark.parametrize("false_replies", ["later", "previous"])
 def test_examples_are_balanced_and_false_ones_come_from_the_same_thread(false_replies):
     corpus = PairCorpus.gather(batches(group_threads(posts(40))))
-    examples = Examples.draw(corpus, corpus.mined, false_replies)
+    examples = Examples.draw(corpus, corpus.mined, Task(false_replies=false_replies))
     assert len(examples) > 140 and examples.truth.mean() == 0.5
     assert (corpus.lots[examples.earlier] == corpus.lots[examples.later]).all()
     assert (examples.earlier != examples.later).all()
@@ -61,3 +62,16 @@ def test_examples_are_balanced_and_false_ones_come_from_the_same_thread(false_re
 
 def test_the_threshold_is_the_most_accurate_one():
     assert best_threshold(np.array([1.0, 2, 2, 3, 4]), np.array([False, False, False, True, True])) == 2
+
+
+def test_the_papers_task_takes_short_comments_and_previous_ones_of_the_whole_board():
+    corpus = PairCorpus.gather(batches(group_threads(posts(40))))
+    examples = Examples.draw(corpus, corpus.mined, Task(false_replies="board", shorter_than=43))
+    true, false = np.split(examples.later, 2)
+    assert 0 < len(true) < np.count_nonzero(corpus.mined)
+    assert max(map(len, corpus.texts[[*examples.earlier, *examples.later]])) < 43
+    assert (false < true).all() and (corpus.lots[true] != corpus.lots[false]).any()
+
+
+def test_a_limit_that_leaves_too_few_pairs_is_named(evaluate):
+    assert "shorter than 5 characters" in evaluate(posts(100), "--shorter-than", 5).stderr

@@ -6,12 +6,12 @@ import pytest
 from tests.recon.cpmi.pairs_forum import NAMES, posts
 from threadseek.forum.batch import analyse, batches
 from threadseek.forum.post import Post
+from threadseek.forum.text.tokens import tokenizer
 from threadseek.forum.thread import group_threads
 from threadseek.recon.cpmi import mining
-from threadseek.recon.cpmi.associations import NOISE_COUNT, STEPS, Associations
-from threadseek.recon.cpmi.bags import FLAGS, Bags
+from threadseek.recon.cpmi.associations import NOISE_COUNT, Associations, Pruning
 from threadseek.recon.cpmi.corpus import PairCorpus
-from threadseek.recon.cpmi.relevance import PairRelevance
+from threadseek.recon.cpmi.relevance import PairRelevance, words_of
 
 EARLIER = [
     ("Ann Lee", "first"),
@@ -35,9 +35,13 @@ def scores(relevance, earlier, later):
     return [float(score[0]) for score in found]
 
 
+def fit(forum):
+    return PairRelevance.fit(PairCorpus.gather(batches(group_threads(forum))), "english")
+
+
 @pytest.fixture(scope="module")
 def fitted():
-    return PairRelevance.fit(batches(group_threads(posts())))
+    return fit(posts())
 
 
 @pytest.mark.parametrize(
@@ -92,36 +96,35 @@ def test_a_name_that_fits_two_members_or_only_the_writer_is_not_mined():
 
 def test_cues_and_signatures_are_masked():
     batch = batch_of(("Ann Lee", "why so\nAnn"), ("げんた", "Hi Ann, because げんた"))
-    tokens, hidden = batch.bodies, mining.revealing_tokens(batch, mining.mine_pairs(batch))
-    left = [
-        tokens.text[start:end]
-        for start, end in zip(tokens.starts[~hidden], tokens.ends[~hidden], strict=True)
-    ]
-    assert left == ["why", "so", "because"]
+    assert mining.comments(batch, mining.mine_pairs(batch)) == ["why so", "because"]
+
+
+def items(held):
+    keys = np.arange(1, held.shape[1] + 1) << 8
+    return keys, [(keys[held.nonzero()[1]], np.concatenate(([0], held.sum(1).cumsum())))]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_relevance_equals_the_papers_formula(seed):
-    chance, keys, pairs = np.random.default_rng(seed), 8, 120
-    first = chance.random((pairs, keys)) < 0.25
-    second = np.roll(first, 1, axis=1) ^ (chance.random((pairs, keys)) < 0.15)
-    held = np.vstack((first, second))
-    encoded = Bags(np.concatenate(([0], held.sum(1).cumsum())), held.nonzero()[1].astype(np.int32))
-    earlier = np.arange(pairs, dtype=np.int32)
-    table = Associations.of_keys(np.arange(keys, dtype=np.int32) << 8 | FLAGS, keys)
-    table.learn(encoded, earlier, earlier + pairs, np.arange(pairs), 0.0)
+    chance, pairs = np.random.default_rng(seed), 120
+    first = chance.random((pairs, 8)) < 0.25
+    second = np.roll(first, 1, axis=1) ^ (chance.random((pairs, 8)) < 0.15)
+    (keys, earlier), (_, later) = items(first), items(second)
+    table = Associations.count(keys, earlier, later)
 
     def cpmi(p, q):
         both = np.sum(first[:, p] & second[:, q])
-        lift = pairs * both / (first[:, p].sum() * second[:, q].sum())
-        return round(STEPS * math.log(lift)) / STEPS if both > NOISE_COUNT and lift > 1.1 else 0
+        return math.log(pairs * both / (first[:, p].sum() * second[:, q].sum())) if both > NOISE_COUNT else 0
 
     others = chance.integers(pairs, size=pairs)
     expected = [
         sum(max((cpmi(p, q) for q in np.flatnonzero(second[other])), default=0) for p in np.flatnonzero(row))
         for row, other in zip(first, others, strict=True)
     ]
-    assert table.relevance(encoded, earlier, others + pairs) == pytest.approx(expected)
+    found = table.relevance(table.encode(earlier + later), np.arange(pairs), others + pairs)
+    assert found == pytest.approx(expected, abs=1e-5)
+    pruned = Associations.count(keys, earlier, later, Pruning(partners=1, evidence=0)).pmi
+    assert pruned.indices.tolist() == np.roll(np.arange(8), 1).tolist()
 
 
 def test_functional_relevance_knows_which_phrase_answers_which(fitted):
@@ -131,9 +134,8 @@ def test_functional_relevance_knows_which_phrase_answers_which(fitted):
     )
 
 
-def test_content_relevance_knows_related_words_and_unlisted_ones(fitted):
+def test_content_relevance_knows_related_words(fitted):
     assert scores(fitted, "pump", "valve")[0] > scores(fitted, "pump", "charger")[0] == 0
-    assert scores(fitted, "xylophone", "xylophones")[0] > scores(fitted, "pump", "pump")[0]
 
 
 def test_quotations_do_not_count(fitted):
@@ -142,12 +144,11 @@ def test_quotations_do_not_count(fitted):
 
 def test_the_table_keeps_no_names_and_nothing_that_few_authors_wrote():
     private = [Post(f"own{at}", f"own{at}", "my private motto", author_name="Solo") for at in range(50)]
-    fitted = PairRelevance.fit(batches(group_threads([*posts(), *private])))
+    fitted = fit([*posts(), *private])
 
     def listed(word):
-        corpus = PairCorpus.of(batch_of((None, word)))
-        keys = np.concatenate((corpus.words.items, corpus.phrases.items[1:]))  # without the opening pause
-        return np.isin(keys | FLAGS, np.concatenate((fitted.content.keys, fitted.functional.keys))).any()
+        keys, _ = words_of(tokenizer().tokenize([word]))
+        return np.isin(keys, np.concatenate((fitted.content.keys.keys, fitted.functional.keys.keys))).any()
 
     assert listed("pump")
     assert not any(map(listed, [*NAMES, "Zweistein", "motto"]))
@@ -157,13 +158,15 @@ def test_a_large_forum_is_sampled_by_whole_threads():
     threads = group_threads(posts())
     corpus = PairCorpus.gather((analyse(threads[at : at + 30]) for at in range(0, 300, 30)), most_posts=400)
     assert 250 < len(corpus) <= 400
-    assert set(np.bincount(corpus.thread_numbers()).tolist()) == {4}
+    assert set(np.bincount(np.unique(corpus.lots, return_inverse=True)[1]).tolist()) == {4}
 
 
 def test_a_saved_table_scores_alike_and_an_empty_forum_scores_nothing(fitted):
     pair = ("pump, tell me why", "valve, it is because")
-    assert scores(PairRelevance.from_arrays(fitted.to_arrays()), *pair) == scores(fitted, *pair)
-    assert scores(PairRelevance.fit([]), *pair) == [0, 0]
+    assert scores(PairRelevance.from_arrays(fitted.to_arrays()), *pair) == pytest.approx(
+        scores(fitted, *pair), rel=1e-3
+    )
+    assert scores(fit([]), *pair) == [0, 0]
 
 
 def test_the_shipped_table_fits_todays_text_analysis():

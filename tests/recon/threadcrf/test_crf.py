@@ -92,11 +92,3 @@ def test_training_finds_what_made_the_threads():
     )
     assert weights.argmax() == 0  # replies borrow their parent's words
     assert weights[0] > 5
-
-
-def test_frozen_weights_stay():
-    weights = fit_weights(
-        [example_of([random_thread(seed, 6) for seed in range(9)])], np.zeros(13), range(6, 13)
-    )
-    assert weights[:6].any()
-    assert not weights[6:].any()

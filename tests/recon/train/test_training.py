@@ -1,7 +1,6 @@
-import numpy as np
 import pytest
 
-from tests.recon.forums import NAMES, WORDS, random_thread, thread_of
+from tests.recon.forums import random_thread, thread_of
 from threadseek.evaluation.replies.measures import EDGE
 from threadseek.evaluation.replies.trials import Trial
 from threadseek.forum.batch import analyse, batches
@@ -9,9 +8,8 @@ from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.recon.features.lexicon import Lexicon
 from threadseek.recon.model import REPLIES, load_reply_model
-from threadseek.recon.ranker.network import Network, softmax_targets
 from threadseek.recon.train.ablations import without_quotations
-from threadseek.recon.train.adaptation import adapt, hide_cues
+from threadseek.recon.train.adaptation import adapt
 from threadseek.recon.train.fitting import Effort, train
 
 
@@ -25,7 +23,7 @@ def accuracy(model, threads, method="default"):
 
 def test_training_from_scratch_learns_a_forum_and_survives_saving(tmp_path):
     forum = [random_thread(seed, 8) for seed in range(200)]
-    trained, seen = train([forum[:160]], "english", Effort(first_rounds=10, second_rounds=10, epochs=2))
+    trained, seen = train([forum[:160]], "english", Effort(first_rounds=10, second_rounds=10, edge_steps=2))
     REPLIES.save(REPLIES.own(tmp_path), trained.to_arrays(), seen)
     assert [REPLIES.seen(tmp_path).has_thread(thread) for thread in forum] == [True] * 160 + [False] * 40
     model = load_reply_model(tmp_path)
@@ -50,59 +48,25 @@ def test_the_lexicon_keeps_no_name_and_no_word_of_a_few_authors():
     assert set(lexicon.words.keys.tolist()) == set(tokenizer().terms("the printer"))
 
 
-def test_the_networks_gradient_matches_finite_differences():
-    random = np.random.default_rng(0)
-    rows, sizes = random.normal(size=(7, 4)), np.array([3, 4])
-    correct, scores = np.array([0, 1, 0, 1, 0, 1, 0], bool), random.normal(size=7)
-    network = Network.fit(rows.astype(np.float32), correct, scores, sizes, epochs=1)
-    network.layers = [layer.astype(np.float64) for layer in network.layers]
-
-    def loss():
-        hidden = np.maximum(rows @ network.layers[0] + network.layers[1], 0)
-        output = np.maximum(hidden @ network.layers[2] + network.layers[3], 0) @ network.layers[4]
-        chances = softmax_targets(output + scores, correct, sizes)[0]
-        return -np.log(np.add.reduceat(chances * correct, [0, 3])).sum()
-
-    for layer, gradient in zip(
-        network.layers, network.gradients(rows, 1.0, correct, scores, sizes), strict=True
-    ):
-        direction, before = random.normal(size=layer.shape), loss()
-        layer += 1e-7 * direction
-        assert (loss() - before) / 1e-7 == pytest.approx((gradient * direction).sum(), abs=1e-4)
-
-
 def test_adaptation_learns_a_forums_habit_from_its_recorded_links():
     shipped, forum = load_reply_model(), [random_thread(seed, 7, two_back) for seed in range(240)]
     adaptation = adapt(forum[:200], "english", shipped, shipped)
-    assert (adaptation.judged_on, adaptation.mined) == ("recorded", 0)
     assert accuracy(adaptation.model, forum[200:]) > accuracy(shipped, forum[200:]) + 0.3
     again = adapt(forum[:200], "english", shipped, adaptation.model)
     assert again.model is None
     assert "no better" in str(again)
 
 
-def test_adaptation_learns_from_greetings_where_nothing_is_recorded():
-    shipped = load_reply_model()
-    forum = [random_thread(seed, 8, greet=True, record=False) for seed in range(400)]
-    adaptation = adapt(forum, "english", shipped, shipped)
-    assert (adaptation.judged_on, adaptation.recorded) == ("mined", 0)
-    assert adaptation.before < adaptation.after
-
-
 def test_a_small_forum_keeps_the_model_in_use():
     shipped = load_reply_model()
-    for forum in ([], [random_thread(0, 5)]):
+    for forum in (
+        [],
+        [random_thread(0, 5)],
+        [random_thread(seed, 8, greet=True, record=False) for seed in range(99)],
+    ):
         adaptation = adapt(forum, "english", shipped, shipped)
         assert adaptation.model is None
         assert "too little" in str(adaptation)
-
-
-def test_cues_are_cut_out_of_mined_posts():
-    hidden, mined = hide_cues(analyse([random_thread(0, 5, two_back, greet=True, record=False)]))
-    assert (mined.later.tolist(), mined.earlier.tolist()) == ([2, 3, 4], [0, 1, 2])
-    for later in mined.later:
-        assert not any(name in hidden.posts[later].body for name in NAMES)
-        assert hidden.posts[later].body.split()[-1] in WORDS
 
 
 def test_stripping_quotations_keeps_own_words():
