@@ -6,7 +6,7 @@ queries of an evaluation it has seen.
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
@@ -104,6 +104,15 @@ class ModelFile:
             if lineage.upstream.get(model.name) != model._digest():
                 return f"it was fitted on another {model.shipped.name}"
         return None
+
+    def discard_unusable(self, models_folder: Path) -> bool:
+        """Before training again: delete an own model that is outdated or damaged. Returns whether one was."""
+        own = self.own(models_folder)
+        with suppress(InputError):
+            if not own.is_file() or not self.outdated(own):
+                return False
+        own.unlink()
+        return True
 
     def load(self, models_folder: Path | None = None) -> Arrays:
         with _reading(path := self.in_use(models_folder)), np.load(path, allow_pickle=False) as stored:

@@ -173,12 +173,10 @@ def _adapt_to_archive(settings: Settings) -> None:
     with Archive.open(settings.data_folder) as archive:
         sizes = {thread_id: posts for thread_id, posts, _ in archive.thread_sizes() if posts > 2}
         threads = list(archive.threads(draw(sizes, MAX_POSTS)))
-    try:
-        in_use = load_reply_model(settings.models_folder)
-    except InputError:  # its message sends the user here
-        with writer_lock(settings):
-            REPLIES.own(settings.models_folder).unlink()
-        in_use = load_reply_model()
+    with writer_lock(settings):
+        if REPLIES.discard_unusable(settings.models_folder):
+            refresh_index(settings)
+    in_use = load_reply_model(settings.models_folder)
     adaptation = adapt(threads, settings.language, load_reply_model(), in_use)
     if adaptation.model:
         with writer_lock(settings):

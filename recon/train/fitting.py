@@ -152,7 +152,13 @@ def fit_default(lessons: Sequence[Lesson], effort: Effort) -> DefaultModel:
         )
         advance(1)
         lists = [shortlist(first, lesson.evidence) for lesson in taught]
-        if sum(np.count_nonzero(listed.contested) for listed in lists) < 2 * MIN_CHOICES:
+        rights = [lesson.confirms(listed.candidates) for lesson, listed in zip(taught, lists, strict=True)]
+        if (
+            sum(
+                np.count_nonzero(right[listed.contested]) for right, listed in zip(rights, lists, strict=True)
+            )
+            < MIN_CHOICES
+        ):
             raise ThreadseekError("These threads follow one simple rule, and leave too little to learn from.")
         fields = [
             TrainingField.of(lesson.evidence, listed, lesson.truth)
@@ -161,8 +167,8 @@ def fit_default(lessons: Sequence[Lesson], effort: Effort) -> DefaultModel:
         edges = fit_edges(fields, effort.edge_steps)
         advance(1)
         choices = Choices.joined(
-            choices_in(listed, lesson.confirms(listed.candidates), field.under_edges().beliefs())
-            for lesson, listed, field in zip(taught, lists, fields, strict=True)
+            choices_in(listed, right, field.under_edges().beliefs())
+            for listed, right, field in zip(lists, rights, fields, strict=True)
         )
         del lists, fields
         second = choices.fit_trees(effort.second_rounds, **TREE_OPTIONS, learning_rate=effort.learning_rate)

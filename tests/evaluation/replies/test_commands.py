@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
@@ -109,3 +110,14 @@ def test_an_adapted_model_is_kept_and_used(save, tmp_path):
     assert (tmp_path / "threadseek-data" / "models" / "replies.npz").is_file()
     rows = run("reconstruct", save("new.jsonl", two_back([500], record=False))).splitlines()
     assert [json.loads(row)["parent_id"] for row in rows] == [post.parent_id for post in two_back([500])]
+
+
+def test_a_model_that_0_1_trained_is_passed_over_and_training_clears_it(save, tmp_path, caplog):
+    old = tmp_path / "threadseek-data" / "models" / "replies.npz"
+    run("import", save("forum.jsonl", forum(range(3), record=False)))
+    old.parent.mkdir(exist_ok=True)
+    np.savez(old, **{"replies.format": np.array(1)})
+    run("reindex")
+    assert "set aside" in caplog.text and old.exists()
+    assert "too little to learn from" in run("train", "replies")
+    assert not old.exists() and json.loads(run("status", "--json"))["in_sync"]
