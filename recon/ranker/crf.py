@@ -70,13 +70,17 @@ class DefaultModel:
 
 @compiled
 def _expected_gains(post_rows: Ints, parents: Int32s, marginals: Floats) -> Floats:
-    """The chance that the link is right, plus the chance that the whole path to the root then is."""
-    gains, paths = np.empty(len(marginals)), np.ones(len(post_rows) - 1)
+    """The chance that the link is right, plus the right paths to expect of the post and those below it."""
+    gains, paths, below = np.empty(len(marginals)), np.ones(len(post_rows) - 1), np.ones(len(post_rows) - 1)
+    for post in range(len(below) - 1, -1, -1):
+        for row in range(post_rows[post], post_rows[post + 1]):
+            # A link must be both chosen and right, and each is about as likely as its marginal.
+            below[parents[row]] += marginals[row] ** 2 * below[post]
     for post in range(len(paths)):
         best = 0.0
         for row in range(post_rows[post], post_rows[post + 1]):
             path = marginals[row] * paths[parents[row]]
-            gains[row] = marginals[row] + path
+            gains[row] = marginals[row] + path * below[post]
             if gains[row] >= best:
                 best, paths[post] = gains[row], path
     return gains

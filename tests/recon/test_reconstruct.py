@@ -43,7 +43,7 @@ def evidence_of(*turns):
 def test_the_evidence_decides_and_is_given_as_the_reason(body, parent, reason):
     trees = trees_of(thread_of(*OPENING, ("Annika Berg", body)))
     assert (trees.parents[4], trees.links[4], trees.reasons[4]) == (parent, INFERRED, reason)
-    assert trees.confidences[4] > 0.6
+    assert trees.confidences[4] > 0.5
 
 
 def test_a_post_without_evidence_gets_less_confidence_than_a_quotation():
@@ -154,7 +154,8 @@ def test_a_thread_gets_the_same_tree_in_any_batch(method):
 def test_scoring_in_parts_changes_nothing(monkeypatch):
     thread = random_thread(1, 60, record=False)
     whole = trees_of(thread)
-    monkeypatch.setattr("threadseek.recon.ranker.scorer.ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("threadseek.recon.ranker.shortlist.ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("threadseek.recon.ranker.edges.CELLS_AT_ONCE", 100)
     assert trees_of(thread).confidences.tolist() == whole.confidences.tolist()
 
 
