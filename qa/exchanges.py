@@ -20,9 +20,11 @@ class Exchanges:
     trees: Trees
 
     @classmethod
-    def cut(cls, batch: Batch, trees: Trees, turns: Turns, questions: Int32s) -> "Exchanges | None":
-        """None if no later question has a reply."""
-        later = (questions != turns.roots) & (np.bincount(questions)[questions] > 1)
+    def cut(
+        cls, batch: Batch, trees: Trees, turns: Turns, questions: Int32s, offers: Bools
+    ) -> "Exchanges | None":
+        """None if no later question has a reply that `offers` an answer."""
+        later = (questions != turns.roots) & (np.bincount(questions, offers)[questions] > 0)
         posts = np.flatnonzero(later)[np.argsort(questions[later], kind="stable")]
         if not len(posts):
             return None

@@ -21,7 +21,7 @@ from threadseek.qa.verdicts import ANSWERED, DISCUSSION, PROBABLY_SOLVED, SOLVED
 from threadseek.recon.trees import Trees
 
 # The least chances, chosen by cross-validation on the labelled threads.
-ASKING, OPEN, FIT, SHOWN = 0.5, 0.45, 0.65, 0.25
+ASKING, OFFERING, OPEN, FIT, SHOWN = 0.5, 0.4, 0.45, 0.65, 0.25
 SETTLED, SETTLED_UNSAID = 0.4, 0.8  # for a post with words of success to quote, and for one without
 
 
@@ -32,7 +32,8 @@ def rank_answers(
     accepted = np.array([post.accepted for post in batch.posts], bool)
     prediction = Prediction.of(batch, trees, authors, model)
     verdicts = verdicts_of(prediction, accepted, method)
-    if later := Exchanges.cut(batch, trees, prediction.evidence.turns, verdicts.questions):
+    offers = prediction.features["offers"] > OFFERING
+    if later := Exchanges.cut(batch, trees, prediction.evidence.turns, verdicts.questions, offers):
         within = Prediction.of(later.batch, later.trees, authors, model)
         later.enter(verdicts_of(within, np.zeros(len(later.posts), bool), asked=True), verdicts)
     return verdicts

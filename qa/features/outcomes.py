@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadseek.forum.arrays.jit import Bools, Ints
-from threadseek.forum.arrays.key_table import KeyTable
 from threadseek.forum.batch import Batch
 from threadseek.forum.structure import Turns
+from threadseek.forum.text.cues import Cues
 from threadseek.forum.text.line_kinds import OWN
-from threadseek.forum.text.tokens import tokenizer
 
 OUTCOME_NAMES = ("worked", "found", "fixed", "partly", "failed")
 WORKED, FOUND, FIXED, PARTLY, FAILED = range(5)
@@ -51,10 +50,17 @@ _CLAUSE = re.compile(r"[,;:(]| - | (?=but |however)| and | so ")
 _SENTENCE_END = re.compile(r"[.!?]+(?=\s|[A-Z])|\n(?=[A-Z>`\n])")
 _LAST_END = re.compile(rf"(?s:.*)(?:{_SENTENCE_END.pattern})")
 # Only sentences with one of these are read, which keeps the stage quick. Few are telling in others' posts.
-_OTHERS_WORDS = "worked fixed merged solved resolved"
-_ASKERS_WORDS = """trick perfect fine ended longer job succeed successfully success gone disappeared away
-    exactly figured mind nevermind mistake fault workaround found discovered solution cause problem issue
-    turns managed able right help still same luck avail dice difference nothing remains persists"""
+ANYONE, ASKER = 1, 2
+_TELLING = Cues({
+    ANYONE: "worked, fixed, merged, solved, resolved",
+    ASKER: """trick, was perfect, is perfect, fine now, good now, ended up, no longer, the job, succeed,
+        successfully, success, gone, disappeared, went away, exactly what, just what, figured, never mind,
+        nevermind, my mistake, my fault, workaround, found it, found the, found a, found my, discovered,
+        solution was, cause was, problem was, issue was, error was, that was, turns out, managed to, able to,
+        are right, were right, not help, didn't help, doesn't help, still, same error, same problem,
+        same issue, same result, same behavior, no luck, no avail, no dice, no change, no effect,
+        no difference, nothing, neither, none of, remains, persists""",
+})  # fmt: skip
 REACH = 200  # characters on either side of such a word
 MOST_SENTENCES = 12  # of a post; what follows is a log or an essay
 
@@ -114,13 +120,13 @@ def outcomes_in(sentence: str) -> list[int]:
 def _telling_words(batch: Batch, turns: Turns) -> Ints:
     """[words, 4] each one's post and offset, and the offsets between which its run of own lines lies."""
     layout, bodies = batch.layout, batch.bodies
-    general, askers = (tokenizer(batch.language).terms(words) for words in (_OTHERS_WORDS, _ASKERS_WORDS))
-    table = KeyTable(np.array(list(dict.fromkeys(general + askers))))
-    tokens = np.flatnonzero((places := table.look_up(bodies.terms)) < len(table))
+    places = np.arange(len(bodies.terms))
+    cues = _TELLING.find(bodies.terms, places, np.minimum(places + 2, len(places)), batch.language)[1]
+    tokens = np.flatnonzero(cues)
     lines = layout.line_tokens.searchsorted(tokens, "right") - 1
     posts = layout.post_lines.searchsorted(lines, "right") - 1
     finite = np.isin(bodies.characters[bodies.ends[tokens] - 1], list(b"dsx"))  # not "should work"
-    telling = (turns.by_asker | turns.anonymous)[posts] | ((places[tokens] < len(general)) & finite)
+    telling = (turns.by_asker | turns.anonymous)[posts] | ((cues[tokens] & ANYONE > 0) & finite)
     kept = telling & turns.is_reply[posts] & (layout.kinds[lines] == OWN)
     breaks = np.union1d(np.flatnonzero(np.diff(layout.kinds)) + 1, layout.post_lines)
     runs = breaks.searchsorted(lines[kept], "right")
