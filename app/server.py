@@ -8,7 +8,6 @@ import logging
 import mmap
 import multiprocessing
 import os
-import select
 import signal
 import socket
 import sys
@@ -190,7 +189,7 @@ def _worker_class(workers: int) -> type:
                 self.notify()
                 loads[self.age % workers] = len(connections)
                 # Left alone, the first worker to wake takes a whole burst of connections.
-                if len(connections) > min(loads) + 1 and select.select(self.sockets, [], [], 0)[0]:
+                if len(connections) > min(loads) + 1 and connections.has_arrivals:
                     connections.turn(accepting=False, seconds=GIVE_WAY_SECONDS)
                 connections.turn()
             deadline = time.monotonic() + STOP_SECONDS

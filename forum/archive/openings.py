@@ -34,7 +34,7 @@ def with_stand_in(thread: Thread) -> Thread:
     root = Post(first.thread_id, STAND_IN_ID, "", forum=first.forum, site=first.site)
     root = replace(root, created_at=first.created_at, members_only=first.members_only)
     parents = [
-        parent + 1 if parent != NO_POST else 0 if post.parent_id or post is first else NO_POST
+        parent + 1 if parent != NO_POST else 0 if post.parent_id else NO_POST
         for post, parent in zip(thread.posts, thread.stored_parents, strict=True)
     ]
     return Thread([root, *thread.posts], [thread.times[0], *thread.times], [NO_POST, *parents])

@@ -4,6 +4,7 @@ import http.client
 import socket
 import sys
 import threading
+import time
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -42,11 +43,13 @@ def get(port, path, **headers):
 
 @pytest.fixture
 def loop():
-    """The port of a server with room for 20 connections, and the paths that it has served."""
+    """The port of a server with room for 70 connections, and the paths that it has served."""
     paths, stop = [], threading.Event()
 
     def application(environ, start_response):
         paths.append(environ["PATH_INFO"])
+        if environ["PATH_INFO"] == "/costly":
+            time.sleep(0.2)
         start_response("200 OK", [])
         return [bytes(300_000) if environ["PATH_INFO"] == "/big" else environ["wsgi.url_scheme"].encode()]
 
@@ -56,7 +59,7 @@ def loop():
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
-        connections = Connections(application, listener, most=20)
+        connections = Connections(application, listener, most=70)
         (server := threading.Thread(target=run)).start()
         yield listener.getsockname()[1], paths
         stop.set()
@@ -66,9 +69,16 @@ def loop():
 @pytest.mark.parametrize("kind", SLOW)
 def test_more_slow_visitors_than_there_is_room_for_keep_nobody_out(loop, kind):
     port, paths = loop
-    with slow_visitors(port, [SLOW[kind]] * 60):
+    with slow_visitors(port, [SLOW[kind]] * 100):
         assert get(port, "/") == b"http"
-        assert paths.count("/big") <= 60
+        assert paths.count("/big") <= 100
+
+
+def test_a_burst_of_costly_requests_does_not_delay_the_next_visitor(loop):
+    port, paths = loop
+    with slow_visitors(port, [PAGE.replace(b"/big", b"/costly")] * 64):
+        get(port, "/")
+        assert paths.index("/") < 48
 
 
 def test_a_large_page_arrives_whole_and_a_local_proxy_may_report_tls(loop):
