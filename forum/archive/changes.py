@@ -62,18 +62,19 @@ class Changes:
     def thread_posts(self, thread_id: str) -> list[Post]:
         return [decode_post(record) for (record,) in self.database.execute(THREAD_RECORDS, [thread_id])]
 
-    def first_post(self, thread_id: str) -> Post | None:
-        """In the order of import."""
-        row = self.database.execute(f"{THREAD_RECORDS} LIMIT 1", [thread_id]).fetchone()
-        return decode_post(row[0]) if row else None
+    def has_posts(self, thread_id: str) -> bool:
+        return bool(self.database.execute(f"{THREAD_RECORDS} LIMIT 1", [thread_id]).fetchone())
 
-    def first_newcomers(self, position: int) -> Iterator[Post]:
-        """For each thread with posts on both sides of `position`, the first one after it."""
-        query = """SELECT record FROM posts WHERE position IN (
-            SELECT min(position) FROM posts AS later NOT INDEXED WHERE position > ?1 GROUP BY thread
-            HAVING EXISTS (SELECT 1 FROM posts WHERE thread = later.thread AND position <= ?1))"""
-        rows = self.database.execute(query, [position]) if position else ()
-        return (decode_post(record) for (record,) in rows)
+    def joined_threads(self, position: int) -> Iterator[tuple[list[Post], list[Post]]]:
+        """For each thread with posts on both sides of `position`: those up to it, and those after."""
+        joined = """SELECT thread FROM posts AS later NOT INDEXED WHERE position > ?1 GROUP BY thread
+            HAVING EXISTS (SELECT 1 FROM posts WHERE thread = later.thread AND position <= ?1)"""
+        members = "SELECT position > ?, record FROM posts WHERE thread = ? ORDER BY position"
+        for (thread,) in self.database.execute(joined, [position]) if position else ():
+            sides: tuple[list[Post], list[Post]] = ([], [])
+            for is_later, record in self.database.execute(members, (position, thread)):
+                sides[is_later].append(decode_post(record))
+            yield sides
 
     def locate(self, post_ids: Iterable[str], thread_ids: Iterable[str]) -> set[tuple[str, int, int]]:
         """The id, position and origin of these posts, and of the posts of these threads."""

@@ -4,6 +4,7 @@ from threadseek.forum.archive.changes import Changes
 from threadseek.forum.archive.openings import could_open
 from threadseek.forum.archive.tombstones import title_words
 from threadseek.forum.post import Post
+from threadseek.forum.thread import Thread
 
 ANOTHER_SITE = "If this is another forum, import it under a name of its own with --site NAME."
 CLOCK_SECONDS = 86_400  # a reply may seem this much older than its question
@@ -41,10 +42,10 @@ def describe_clash(former: Post, post: Post, repeated: bool) -> str:
 def find_shared_thread(changes: Changes, last_position: int) -> str | None:
     """Describes the clash if most of the older threads that later posts have joined are not theirs."""
     joined, clashes = 0, []
-    for newcomer in changes.first_newcomers(last_position):
+    for sides in changes.joined_threads(last_position):
         joined += 1
-        opening = changes.first_post(newcomer.thread_id)
-        if opening and (sign := _sign_of_two_threads(opening, newcomer)):
+        opening, newcomer = (Thread.from_posts(posts).posts[0] for posts in sides)
+        if sign := _sign_of_two_threads(opening, newcomer):
             clashes.append(f"thread {newcomer.thread_id} would join a different stored thread ({sign})")
     return f"{clashes[0]}. {ANOTHER_SITE}" if clashes and 2 * len(clashes) >= joined else None
 

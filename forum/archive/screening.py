@@ -46,6 +46,6 @@ class Screen:
         )
         self._changes.delete([post.post_id])
         thread_id = post.thread_id
-        if not self._changes.first_post(thread_id) and all(each.thread_id != thread_id for each in waiting):
+        if not self._changes.has_posts(thread_id) and all(each.thread_id != thread_id for each in waiting):
             self._begun_by_them.add(thread_id)
         self._newly_forgotten[thread_id].append(post)

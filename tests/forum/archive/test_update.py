@@ -134,7 +134,7 @@ def test_a_post_that_moved_out_of_a_deleted_thread_stays(board):
 )
 def test_threads_of_two_forums_do_not_merge(tmp_path, theirs):
     space, ours = Workspace(tmp_path), [row("a1", "1", title="Kiln stops", url="https://clay.example/1")]
-    other = [row("b1", "1") | theirs, row("b2", "1")]
+    other = [row("b2", "1"), row("b1", "1") | theirs]
     with pytest.raises(InputError, match=r"thread 1 would join a different.*--site"):
         space.read(write_rows(tmp_path / "a.jsonl", ours), write_rows(tmp_path / "b.jsonl", other))
     space.add(ours)
