@@ -127,6 +127,10 @@ def explained(path: Path) -> Iterator[None]:
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
             raise ArchiveError(f"{path}: {error}") from error
         raise damaged(path, error) from error
+    except UnicodeDecodeError as error:
+        if not error.object.startswith(b"malformed"):  # SQLite's own message, which quotes a damaged name
+            raise
+        raise damaged(path, "its schema is malformed") from error
 
 
 def damaged(path: Path, cause: object) -> ArchiveError:

@@ -92,7 +92,7 @@ def links_are_whole(generation_folder: Path) -> bool:
         ) as database:
             database.execute("SELECT 1 FROM links")
             return bool(database.execute("PRAGMA quick_check").fetchone() == ("ok",))
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, UnicodeDecodeError):  # SQLite's message may quote a damaged name
         return False
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.forum.archive.test_ingest import source
 from tests.forum.archives import Workspace, files_holding, row, write_rows
-from tests.forum.importers.test_mail import List, mail
+from tests.forum.importers.mail.test_importer import List, mail
 from threadseek.forum.archive.export import write_post_file
 from threadseek.forum.archive.ingest import store
 from threadseek.forum.errors import InputError, explain
