@@ -4,6 +4,7 @@ The lists may hold what has since been deleted, so whatever is shown from them i
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -15,6 +16,7 @@ from threadseek.forum.text.terms import fold, fold_case
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.indexer.engine import Index
 
+COMMON_WORDS = 3_000
 ENDINGS = ("s", "es", "ed", "ing")
 _HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 
@@ -53,18 +55,20 @@ class Lexicon:
         """Names of two parts, such as macOS, of which this is one."""
         return self._names.get(part, [])
 
-    def near(self, word: str, slips: int, limit: int) -> list[str]:
-        """Words within this many omitted, added, changed or swapped letters, the closest first."""
+    def near(self, word: str, slips: int, limit: int, commoner: bool = False) -> list[str]:
+        """Words within this many omitted, added, changed or swapped letters, the closest first.
+
+        If only a much commoner word will do, the end of the list is spared.
+        """
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        found = [
-            match
-            for length in range(len(word) - slips, len(word) + slips + 1)
-            for match in process.extract(
-                word, self._by_length.get(length, ()), scorer=OSA.distance, score_cutoff=slips, limit=limit
-            )
-        ]
+        ranks, found = self._known, []
+        last = max(ranks[word] // 3, COMMON_WORDS) if commoner and word in ranks else len(self._spellings)
+        for length in range(len(word) - slips, len(word) + slips + 1):
+            words = self._by_length.get(length, [])
+            words = words[: bisect_right(words, last, key=ranks.__getitem__)]
+            found += process.extract(word, words, scorer=OSA.distance, score_cutoff=slips, limit=limit)
         found.sort(key=lambda match: (match[1], self._known[match[0]]))
         return [spelling for spelling, distance, _ in found if distance][:limit]
 

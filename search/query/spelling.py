@@ -62,9 +62,8 @@ class Speller:
             start = origin + clause.text.rfind(clause.value)
             for piece in re.finditer(r"\S+", clause.value) if clause.is_searched else ():
                 if word := _WORD.fullmatch(piece[0]):
-                    is_plain = (
-                        clause.is_plain and not is_code and word[1][1:].islower() and '"' not in piece[0]
-                    )
+                    is_bare = clause.is_plain and '"' not in piece[0]
+                    is_plain = is_bare and not is_code and word[1][1:].islower()
                     found.append((start + piece.start() + word.start(1), word[1], is_plain))
             origin += len(clause.text) + 1
         choices = self._respelt([fold_case(word) for _, word, _ in found], [plain for *_, plain in found])
@@ -79,6 +78,7 @@ class Speller:
         return Respelling(corrected if corrected != text else None, offered if offered != text else None)
 
     def _respelt(self, words: list[str], plain: list[bool]) -> dict[str, Choice | None]:
+        """The choice for each word that is in doubt."""
         if not words:
             return {}
         statistics, terms = self._index.statistics, self._lexicon.terms_of(words)
@@ -92,10 +92,8 @@ class Speller:
         telling = np.flatnonzero(terms & COMMON_BIT == 0)
         choices = {}
         for word, place in sorted(doubts, key=lambda doubt: -len(doubt[0])):  # a long word helps a short one
-            before, after = (
-                telling[telling < place][-CONTEXT_WORDS:],
-                telling[telling > place][:CONTEXT_WORDS],
-            )
+            before = telling[telling < place][-CONTEXT_WORDS:]
+            after = telling[telling > place][:CONTEXT_WORDS]
             choices[word] = self._chosen(word, tuple(terms[before].tolist()), tuple(terms[after].tolist()))
             if (choice := choices[word]) and choice.sure:
                 terms[place] = self._tokenizer.terms(choice.spelling)[0]
@@ -103,26 +101,22 @@ class Speller:
 
     def _find_choices(self, word: str) -> dict[int, tuple[str, float]]:
         """By term, the likeliest spellings whatever the other words, each with its weight."""
-        if len(self._tokenizer.terms(word)) != 1:  # a script without spaces
+        own, *further = self._tokenizer.terms(word) or [0, 0]
+        if further:  # a script without spaces
             return {}
-        (own,) = self._tokenizer.terms(word)
         frequencies = self._index.statistics.frequencies
         own_posts = int(frequencies(np.array([own]))[0])
-        near = self._lexicon.near(word, 2 if len(word) >= TWO_SLIPS_FROM and own_posts < 3 else 1, SPELLINGS)
+        most_slips = 2 if len(word) >= TWO_SLIPS_FROM and own_posts < 3 else 1
+        near = self._lexicon.near(word, most_slips, SPELLINGS, commoner=own_posts > 1)
+        if not near:
+            return {}
         near.sort(key=lambda spelling: -slips.likelihood(word, spelling))
         spelt = self._lexicon.distinct(near)
-        weighed = {
-            term: (
-                spelling,
-                slips.likelihood(word, spelling)
-                * posts**POPULARITY
-                * (FUNCTION_WORD if term & COMMON_BIT else 1),
-            )
-            for (term, spelling), posts in zip(
-                spelt.items(), frequencies(np.array(list(spelt), np.int64)).tolist(), strict=True
-            )
-            if term != own and (own_posts == 1 or posts >= RARER_BY * own_posts)
-        }
+        weighed = {}
+        for term, posts in zip(spelt, frequencies(np.array(list(spelt))).tolist(), strict=True):
+            if term != own and (own_posts == 1 or posts >= RARER_BY * own_posts):
+                popularity = posts**POPULARITY * (FUNCTION_WORD if term & COMMON_BIT else 1)
+                weighed[term] = spelt[term], slips.likelihood(word, spelt[term]) * popularity
         return dict(sorted(weighed.items(), key=lambda entry: -entry[1][1])[:CHOICES])
 
     def _choose(self, word: str, before: tuple[int, ...], after: tuple[int, ...]) -> Choice | None:
@@ -146,9 +140,8 @@ class Speller:
             return None
         odds = together = np.inf  # how much more the other spelling is used: at all, and with the other words
         if own_threads:
-            odds = (
-                likelihood * threads / own_threads * ODDS_A_LETTER ** (min(len(word), LONGEST) - EVEN_LENGTH)
-            )
+            by_length = ODDS_A_LETTER ** (min(len(word), LONGEST) - EVEN_LENGTH)
+            odds = likelihood * by_length * threads / own_threads
             if odds < ODDS_TO_OFFER:
                 return None
             if own_together := self._threads([own, *context]):
@@ -161,7 +154,9 @@ class Speller:
             return odds >= ODDS_TO_CORRECT and likelihood >= slips.CLOSE and not term & COMMON_BIT
         if own_threads and len(word) < EVEN_LENGTH and support < STRONG_SUPPORT:  # perhaps an abbreviation
             return False
-        return odds >= ODDS_TO_CORRECT and (support > 0 or likelihood > slips.SECOND_SLIP * slips.ANY_LETTER)
+        one_slip = likelihood > slips.SECOND_SLIP * slips.ANY_LETTER
+        speaks_for_itself = one_slip and len(word) >= (LONGEST if context else EVEN_LENGTH)
+        return odds >= ODDS_TO_CORRECT and (support > 0 or speaks_for_itself)
 
     def _support(self, terms: Sequence[int], before: tuple[int, ...], after: tuple[int, ...]) -> Floats:
         """[terms] how much the best threads for the other words use each term with them."""

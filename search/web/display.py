@@ -11,6 +11,7 @@ from threadseek.forum.archive.summary import counted
 
 AVATAR_COLOURS = 8  # .hue0 to .hue7 in site.css
 PIPERMAIL_PAGE = re.compile(r"/[0-9]+\.html")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 KANA = re.compile("[\u3041-\u30fa]")
 
 
@@ -23,10 +24,9 @@ def date(iso_date: str | None, with_time: bool = False) -> Markup:
     if not iso_date:
         return Markup()
     when = moment(iso_date)
-    day = f"{when.day} {when:%b %Y}"
-    return Markup('<time datetime="{}" title="{}">{}</time>').format(
-        when.isoformat(), f"{day}, {when:%H:%M %Z}", f"{day}, {when:%H:%M}" if with_time else day
-    )
+    day, time = f"{when.day} {MONTHS[when.month - 1]} {when.year}", f"{when.hour:02}:{when.minute:02}"
+    shown = f"{day}, {time}" if with_time else day  # all from a parsed date, so there is nothing to escape
+    return Markup(f'<time datetime="{when.isoformat()}" title="{day}, {time} {when.tzname()}">{shown}</time>')
 
 
 def number(count: int) -> str:
