@@ -89,14 +89,17 @@ class Speller:
             if len(places) < MOST_WORDS:
                 places.setdefault(words[place], place)
         doubts = [(word, place) for word, place in places.items() if self._choices(word)][:MOST_DOUBTS]
-        telling = np.flatnonzero(terms & COMMON_BIT == 0)
+        settled = terms & COMMON_BIT == 0
+        settled[[place for _, place in doubts if posts[place] == 1]] = False  # likely a slip itself
         choices = {}
         for word, place in sorted(doubts, key=lambda doubt: -len(doubt[0])):  # a long word helps a short one
+            telling = np.flatnonzero(settled)
             before = telling[telling < place][-CONTEXT_WORDS:]
             after = telling[telling > place][:CONTEXT_WORDS]
             choices[word] = self._chosen(word, tuple(terms[before].tolist()), tuple(terms[after].tolist()))
             if (choice := choices[word]) and choice.sure:
                 terms[place] = self._tokenizer.terms(choice.spelling)[0]
+            settled[place] = terms[place] & COMMON_BIT == 0
         return choices
 
     def _find_choices(self, word: str) -> dict[int, tuple[str, float]]:
