@@ -1,11 +1,12 @@
 import pytest
 from click.testing import CliRunner
 
+from threadseek.qa.model import ANSWERS
 from threadseek.recon.cpmi.relevance import PAIRS
 from threadseek.recon.model import REPLIES
 from training.__main__ import STAGES, main
 
-MODELS = [PAIRS, REPLIES]
+MODELS = [PAIRS, REPLIES, ANSWERS]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)

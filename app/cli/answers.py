@@ -149,6 +149,7 @@ def train_answers() -> None:
     trees = reconstruct(batch, load_reply_model(settings.models_folder))
     attempt = adapt(batch, trees, authors, load_answer_model())
     with writer_lock(settings):
+        ANSWERS.discard_unusable(settings.models_folder)
         if attempt.better:
             arrays = attempt.adaptation.to_arrays()
             ANSWERS.save_own(settings.models_folder, arrays, Seen.of(threads), settings.language)
