@@ -46,7 +46,7 @@ TRUTHS = {
 WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 CLEAN_ID = re.compile(r"[^\s\x00-\x1f+]{1,1000}(?<![.,]0)")
-POST_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+POST_NUMBER = re.compile(r"([1-9][0-9]{0,8})(?:[.,]0+)?")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 CSV_HEADER = re.compile(rb"thread[ _-]?id\W{1,4}.*body|body\W{1,4}.*thread[ _-]?id", re.IGNORECASE)
 MAX_ID_CHARACTERS = 1000
@@ -169,7 +169,7 @@ def _tidied_post(row: Row, date_order: str) -> Post:
 def _later_value(column: str, value: Any, body: str) -> Any:
     """None if the value is not what we mean by this column. It is then kept like any unknown key's."""
     if column == "post_number":
-        return int(value) if POST_NUMBER.fullmatch(str(value)) else None
+        return int(number[1]) if (number := POST_NUMBER.fullmatch(str(value).strip())) else None
     if column == "parent_missing":
         return TRUTHS.get(str(value).lower())
     if isinstance(value, list | dict) and _is_too_deep(value):

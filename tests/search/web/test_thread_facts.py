@@ -22,7 +22,7 @@ def thread(name, *posts):
 
 
 FORUM = [
-    *thread("stored", {"post_number": 1}, {"post_number": 4}, {"post_number": 12}),
+    *thread("stored", {"post_number": 1}, {"post_number": "4"}, {"post_number": 12.0}),
     *thread("7", {"post_id": "7-1"}, {"post_id": "7-4"}, {"post_id": "7-12"}),
     *thread("linked", *({"url": f"https://forum.example/t/slug/9{end}"} for end in ("", "/4", "/12"))),
     *thread("8", {"post_id": "8-500"}, {"post_id": "8-504"}, {"post_id": "8-512"}),
