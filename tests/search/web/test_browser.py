@@ -63,7 +63,7 @@ def test_from_a_search_to_one_conversation_without_javascript(visit, viewport):
     tab = visit("/", java_script_enabled=False, viewport=viewport)
     tab.get_by_role("searchbox").fill("wi-fi")
     tab.keyboard.press("Enter")
-    expect(tab.locator(".hits")).to_be_visible()
+    expect(tab.locator(".hits").first).to_be_visible()
     if tab.get_by_text("Filters", exact=True).is_visible():
         tab.get_by_text("Filters", exact=True).click()
     tab.locator(".filters").get_by_role("link", name="Accepted answer").click()
