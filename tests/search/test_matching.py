@@ -124,3 +124,12 @@ def test_a_paste_is_found_by_its_last_line(searcher, length):
     assert results.hits[0].thread_id == "error"
     assert len(results.query) <= 2000
     assert searcher.search(results.query).hits == results.hits
+
+
+@pytest.mark.parametrize("posts", [False, True])
+def test_an_engine_takes_the_largest_query(searcher, posts):
+    plain = " ".join(FILLER.split()[:14])
+    phrases = " ".join(f'-"a{n} b{n} c{n}"' for n in range(20))
+    years = " ".join(f"year:{year}" for year in range(1860, 2030))
+    query = f"{plain} mac ha* ca* -zz* {phrases} {years}"
+    assert searcher.search(query, posts=posts).total
