@@ -18,6 +18,7 @@ from threadseek.recon.trees import Trees
 
 ME_TOO_DISCOUNT = 0.8  # of the odds, when the post is surely one
 CORRECTION = 1.5  # in log odds
+WEEK_MINUTES = 7 * 24 * 60
 
 
 @dataclass(slots=True)
@@ -65,7 +66,11 @@ class Prediction:
         later, offers, last = features["later_exchange"], features["offers"] > 0.5, last_of_asker(turns)
         ignored = later & ~features["reaction"] & ~features["naming"]
         elsewhere = ignored & turns.each_thread(np.maximum, offers & ~later)
-        self.log_odds -= CORRECTION * elsewhere
+        # In a lively chat, an answer under someone's aside is often meant for the first question too.
+        apart = (features["later_exchange.delay"] > np.log1p(WEEK_MINUTES)) | (
+            features["seconder.seconds"] > 0.5
+        )
+        self.log_odds -= CORRECTION * (elsewhere & apart)
         self.settling *= ~(elsewhere | failure)
         rejected = of_post(failure, self.reception.reactions) > 0
         self.fitness = np.maximum(self.fitness, expit(self.log_odds)) * ~rejected
