@@ -5,9 +5,13 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from threadseek import clusters
 from threadseek.forum.archive.lock import writer_lock
@@ -16,6 +20,7 @@ from threadseek.forum.archive.removal import compact
 from threadseek.forum.errors import IndexUnusableError, ThreadseekError
 from threadseek.forum.settings import Settings
 from threadseek.indexer.build import builder as build
+from threadseek.indexer.build import vectors
 from threadseek.indexer.build.links import links_are_whole
 from threadseek.indexer.engine import Engine, Manifest, statistics_file
 from threadseek.indexer.engines.choice import open_engine
@@ -26,11 +31,27 @@ STALE_SHARE = 0.4  # once this much of the forum has changed, its statistics are
 QUICK_REBUILD_POSTS = 20_000  # up to here a rebuild takes seconds, so deleted text need not wait
 MODEL_PACKAGES = ("threadseek.recon", "threadseek.qa", "threadseek.indexer")
 ENGINE_FOLDERS = ("index", "cluster")
+ENCODER_LOCK_FILE = "encoder.lock"
+PATIENCE_SECONDS = 3600  # for the writer's lock, once the encoding is done
 
 Outcome = TypeVar("Outcome")
 
 
 def refresh_index(settings: Settings, rebuild: bool = False) -> None:
+    refresh_words(settings, rebuild)
+    refresh_vectors(settings)
+
+
+def refresh_vectors(settings: Settings) -> None:
+    """Add the vectors that the index lacks. Other writers need not wait: whoever encodes does theirs too."""
+    engine = open_engine(settings)
+    if len(engine.open().without_vectors()):
+        patient = replace(settings, importing=replace(settings.importing, lock_wait_seconds=PATIENCE_SECONDS))
+        with suppress(Timeout), FileLock(settings.data_folder / ENCODER_LOCK_FILE, timeout=0):
+            vectors.add_vectors(settings, engine, partial(writer_lock, patient))
+
+
+def refresh_words(settings: Settings, rebuild: bool = False) -> None:
     """Update the index, or rebuild it if it is missing, damaged, stale or made by other models."""
     with Archive.open(settings.data_folder) as archive, writer_lock(settings):
         engine = open_engine(settings)
@@ -50,6 +71,7 @@ def refresh_index(settings: Settings, rebuild: bool = False) -> None:
                 model = load_search_model(settings.models_folder)
                 build.rebuild(settings, archive, engine, model, fingerprint)
                 share_record(settings, engine)
+        vectors.erase_unused_vectors(settings, engine.open())
         if settings.elasticsearch.url:
             clusters.note_publication(settings, engine.open().manifest, manifest)
         if manifest and purging and archive.erased_at <= manifest.revision:  # `remove` does this itself
@@ -87,7 +109,8 @@ def applied(settings: Settings, change: Callable[[Settings], Outcome]) -> Outcom
     """Change the archive, and let the index follow before another writer comes."""
     with writer_lock(settings):
         outcome = change(settings)
-        refresh_index(settings)
+        refresh_words(settings)
+    refresh_vectors(settings)
     return outcome
 
 
@@ -120,6 +143,7 @@ def _usable_manifest(engine: Engine) -> Manifest | None:
 def _can_follow(manifest: Manifest, archive: Archive, settings: Settings, fingerprint: str) -> bool:
     made_alike = (manifest.language, manifest.fingerprint) == (settings.language, fingerprint)
     shows_alike = manifest.private == archive.private and archive.erased_at <= manifest.built_at_revision
+    made_alike = made_alike and vectors.is_as_asked(manifest.space, settings)
     return made_alike and shows_alike and has_same_history(manifest, archive)
 
 

@@ -27,6 +27,8 @@ class Status(Freshness, kw_only=True):
     archive_id: str | None = None
     indexed_threads: int = 0
     indexed_posts: int = 0
+    vectors: str | None = None  # whose: "forum", or "forum and " with the pretrained model's name
+    awaiting_vectors: int = 0  # threads that only their words can find so far
     awaiting_purge: int = 0  # deleted or edited posts whose old text is still in the index's files
     in_sync: bool = False
     problem: str | None = None
@@ -62,6 +64,9 @@ def _check_index(status: Status, engine: Engine) -> Manifest:
     index = engine.open()
     status.indexed_threads = index.count(np.zeros(0, np.int64), UNCONDITIONAL).total
     status.indexed_posts = index.manifest.posts
+    status.awaiting_vectors = len(index.without_vectors())
+    if space := index.manifest.space:
+        status.vectors = f"forum and {space.asked_for}" if space.encoder else "forum"
     return index.manifest
 
 

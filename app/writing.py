@@ -22,13 +22,14 @@ def import_and_index(
     format: str | None = None,
     complete: bool = False,
     allow_deletions: bool = False,
+    vectors: bool = True,
     **import_settings: Any,
 ) -> "ImportSummary":
-    """Prints nothing but progress: the caller shows the summary."""
+    """Prints nothing but progress: the caller shows the summary. Without `vectors`, it adds them later."""
     from threadseek.forum.archive.ingest import ingest
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.indexer.freshness import recorded_import
-    from threadseek.pipeline import refresh_index
+    from threadseek.pipeline import refresh_vectors, refresh_words
 
     given = {name: value for name, value in import_settings.items() if value}
     settings = replace(settings, importing=replace(settings.importing, **given))
@@ -45,9 +46,11 @@ def import_and_index(
             )
         except ThreadseekError:
             if _revision(settings) != revision:  # it still took out what the source showed as hidden
-                refresh_index(settings)
+                refresh_words(settings)
             raise
-        refresh_index(settings)
+        refresh_words(settings)
+    if vectors:
+        refresh_vectors(settings)
     return summary
 
 
@@ -58,7 +61,7 @@ def remove_and_index(settings: Settings, **targets: Any) -> "RemovalSummary":
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.forum.archive.reader import Archive
     from threadseek.indexer.freshness import forget_error
-    from threadseek.pipeline import refresh_index
+    from threadseek.pipeline import refresh_vectors, refresh_words
 
     with Archive.open(settings.data_folder) as archive, writer_lock(settings):
         undone: list[str] = []
@@ -73,9 +76,10 @@ def remove_and_index(settings: Settings, **targets: Any) -> "RemovalSummary":
         only_in_a_cluster = (
             clusters.has_used_a_cluster(settings) and not (settings.data_folder / "index").exists()
         )
+        has_index = settings.elasticsearch.url or not only_in_a_cluster
         try:
-            if settings.elasticsearch.url or not only_in_a_cluster:
-                refresh_index(settings)
+            if has_index:
+                refresh_words(settings)
         except (ThreadseekError, OSError) as error:
             undone.append(
                 f"Searches still find the posts, as the index could not be rebuilt: {explain(error)}"
@@ -84,6 +88,13 @@ def remove_and_index(settings: Settings, **targets: Any) -> "RemovalSummary":
     if undone:
         heading = "The removal is NOT finished. Put this right, then repeat the command:"
         raise ThreadseekError("\n  ".join([heading, *undone]))
+    if has_index:
+        try:
+            refresh_vectors(settings)
+        except (ThreadseekError, OSError) as error:
+            raise ThreadseekError(
+                f"{summary}\nThe removal is finished, but search is by words alone: {explain(error)}"
+            ) from error
     return summary
 
 

@@ -1,9 +1,9 @@
-"""What an engine is: a store of weights, records and documents that adds up integers.
+"""What an engine is: a store of weights, records, documents and vectors that adds up integers.
 
 Given the same batches, every engine returns the same candidates in the same order.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 import numpy as np
 
+from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Int32s, Ints
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.schema.curation import Curation
@@ -18,6 +19,8 @@ from threadseek.indexer.schema.postings import Postings
 from threadseek.indexer.schema.records import ABSENT, Records, ids_of
 from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.schema.vectors import Space, VectorBatch, Vectors
+from threadseek.meaning.quantised import Int8s
 
 INDEX_FORMAT = 2
 STATISTICS_FILE = "statistics.pack"
@@ -25,6 +28,8 @@ TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, t
 TIE_MASK = (1 << TIE_BITS) - 1
 NO_TERMS = np.zeros(0, np.int64)
 MAX_QUERY_WEIGHT = 256  # of all a query's weights together, so that a score fits 16 bits
+
+Embed = Callable[[Sequence[int]], Iterator[VectorBatch]]  # from threads' keys, in their order
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -43,6 +48,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     language: str
     fingerprint: str  # of the models that made it
     model: SearchModel
+    space: Space | None = None  # once the generation has vectors
     curation: Curation = Curation()
     private: bool = False  # it holds posts that only members may read
 
@@ -121,6 +127,26 @@ class Candidates:
             ids[places] = ids_of(records, self.rows[places], self.posts[places])
         return list(ids)
 
+    def best_distinct(self, limit: int) -> "Candidates":
+        """Each thread once, by its best score and then by tie."""
+        keys = self.column("key")
+        order = np.lexsort((-(keys & TIE_MASK), -self.scores))
+        return self.take(order[np.sort(np.unique(keys[order], return_index=True)[1])][:limit])
+
+    @classmethod
+    def union(cls, lists: Sequence["Candidates"]) -> "Candidates":
+        """The lists' threads in turn, each once."""
+        records = {id(part): part for found in lists for part in found.records}
+        numbers = {identity: number for number, identity in enumerate(records)}
+        parts = [
+            np.array([numbers[id(part)] for part in found.records], np.int32)[found.parts] for found in lists
+        ]
+        rows, scores = (
+            np.concatenate([getattr(found, name) for found in lists]) for name in ("rows", "scores")
+        )
+        joined = cls(list(records.values()), np.concatenate(parts), rows, np.full_like(rows, ABSENT), scores)
+        return joined.take(np.sort(np.unique(joined.column("key"), return_index=True)[1]))
+
     def threads(self) -> "Candidates":
         return Candidates(self.records, self.parts, self.rows, np.full_like(self.posts, ABSENT), self.scores)
 
@@ -159,6 +185,17 @@ class Index(Protocol):
     def everything(self) -> Candidates:
         """All threads, in any order. The baseline rankers score them one by one."""
 
+    def forum_vectors(self) -> Arrays:
+        """The arrays of the forum's own term vectors; none until the manifest has a space."""
+
+    def nearest(self, vector: Int8s, limit: int) -> Candidates:
+        """The threads of the `limit` exchanges with the highest inner product, by that and then by tie."""
+
+    def vectors(self, threads: Candidates, dimensions: int) -> Vectors: ...
+
+    def without_vectors(self) -> Ints:
+        """The keys of the threads whose vectors have yet to be added."""
+
 
 class Engine(Protocol):
     """Readers may share one between threads. Writers hold the archive's lock."""
@@ -177,6 +214,9 @@ class Engine(Protocol):
 
     def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
         """Drop the threads with the `replaced` keys, store the batches, and publish. Safe to repeat."""
+
+    def add_vectors(self, space: Space, embed: Embed) -> None:
+        """Store the vectors of the threads that lack them, and publish. TABLE_FILE is in the folder."""
 
     def tidy(self) -> None:
         """Delete what a killed writer left beside the current state."""

@@ -36,6 +36,8 @@ def _status_lines(found: "Status", purge_hours: float) -> Iterator[str]:
         (f"Index    {found.engine}", found.indexed_threads, found.indexed_posts, ""),
     ):
         yield f"{label}: {counted(threads, 'thread')}, {counted(posts, 'post')}{rest}"
+    waiting = f"; {counted(found.awaiting_vectors, 'thread')} still to come" * bool(found.awaiting_vectors)
+    yield f"Vectors  {found.vectors or 'none'}{waiting}"
     yield f"Import   {f'last succeeded {found.last_import_at}' if found.last_import_at else 'none recorded'}"
     if found.last_error:
         yield f"Error    {found.last_error_at}: {found.last_error}"

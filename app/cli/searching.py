@@ -43,9 +43,9 @@ def open_searcher() -> "Searcher":
     try:
         searcher.snapshot()
     except IndexUnusableError:
-        from threadseek.pipeline import refresh_index
+        from threadseek.pipeline import refresh_words
 
-        refresh_index(settings)
+        refresh_words(settings)
     return searcher
 
 

@@ -96,9 +96,10 @@ def _serve_demo(users_settings: Settings, browse: bool) -> None:
 
     listen(users_settings.site).close()
     with demo_settings(users_settings) as settings:
-        import_and_index(settings, [str(POSTS)])
+        import_and_index(settings, [str(POSTS)], vectors=False)
         with serving(settings, demo=True) as server, suppress(KeyboardInterrupt):
             _announce(server, browse)
+            _add_vectors(settings)
             write_reports(settings)
             server.keep_serving()
 
@@ -116,12 +117,13 @@ def _serve_archive(
     check_sign_in_settings(settings)
     with _serving_what_there_is(settings, retrying=bool(refresh)):
         if update:
-            click.echo(update())
+            click.echo(update(vectors=False))
         else:
             _catch_up(settings)
     check_sign_in_settings(settings, _is_private(settings))
     with serving(settings) as server, suppress(KeyboardInterrupt):
         _announce(server, browse)
+        _add_vectors(settings)
         show_progress(False)
         due = time.monotonic() + (refresh or math.inf)
         while True:
@@ -179,7 +181,7 @@ def _catch_up(settings: Settings) -> None:
     """Bring the index up to the archive, if there is one here and nobody else is writing it."""
     from threadseek.forum.archive.lock import BusyError
     from threadseek.forum.archive.reader import Archive
-    from threadseek.pipeline import refresh_index
+    from threadseek.pipeline import refresh_words
 
     if not Archive.exists(settings.data_folder):
         if settings.elasticsearch.url:
@@ -189,9 +191,21 @@ def _catch_up(settings: Settings) -> None:
             "`threadseek serve posts.jsonl`, or try `threadseek serve --demo`."
         )
     try:
-        refresh_index(replace(settings, importing=replace(settings.importing, lock_wait_seconds=0)))
+        refresh_words(replace(settings, importing=replace(settings.importing, lock_wait_seconds=0)))
     except BusyError:
         click.echo("Another process is writing the archive. Its changes will appear when it ends.", err=True)
+
+
+def _add_vectors(settings: Settings) -> None:
+    """The site answers by words meanwhile, and goes on doing so if this fails."""
+    from threadseek.forum.archive.reader import Archive
+    from threadseek.pipeline import refresh_vectors
+
+    try:
+        if Archive.exists(settings.data_folder):
+            refresh_vectors(settings)
+    except (ThreadseekError, OSError) as error:
+        click.echo(f"Search is by words alone. {explain(error)}", err=True)
 
 
 def _refresh(update: Callable[[], object]) -> None:

@@ -26,7 +26,7 @@ EVALUATIONS: dict[str, tuple[str | Path, ...]] = {
 
 @contextmanager
 def demo_settings(users: Settings) -> Iterator[Settings]:
-    """A temporary archive of the demo. Only the address and the members' password are the user's."""
+    """A temporary archive of the demo. Only the address, encoder and members' password are the user's."""
     # The forum is so small that interpreting the loops is far quicker than compiling them.
     os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
     from threadseek.demo.history import write_history
@@ -36,6 +36,7 @@ def demo_settings(users: Settings) -> Iterator[Settings]:
         settings = Settings(
             data=str(Path(folder, "data")),
             workers=1,
+            meaning=users.meaning,
             site=SiteSettings(
                 name=SITE_NAME, host=users.site.host, port=users.site.port, show_evaluation=True
             ),

@@ -6,7 +6,7 @@ import msgspec
 
 from threadseek.forum.archive.ingest import ingest
 from threadseek.forum.post import Post
-from threadseek.pipeline import refresh_index
+from threadseek.pipeline import refresh_words
 from threadseek.search.searcher import Searcher
 
 FILLER = """
@@ -58,7 +58,7 @@ def write(file, posts):
 
 def imported(settings, posts, **options):
     ingest(settings, [str(write(settings.data_folder.parent / "posts.jsonl", posts))], **options)
-    refresh_index(settings)
+    refresh_words(settings)
     return Searcher(settings)
 
 

@@ -10,17 +10,19 @@ from contextlib import suppress
 import msgspec
 
 from threadseek.forum.archive.reader import Archive
+from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.forum.settings import Settings
-from threadseek.indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
+from threadseek.indexer.engine import INDEX_FORMAT, Embed, IndexedBatch, Manifest, statistics_file
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
 from threadseek.indexer.engines.cluster.encoding import index_action
 from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
-from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State
-from threadseek.indexer.engines.cluster.writer import Writer, check_counts, chunk_id
+from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State, StoredFile
+from threadseek.indexer.engines.cluster.writer import Writer, check_counts
 from threadseek.indexer.schema.pack import unpack
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.schema.vectors import TABLE_FILE, Space
 
 IMPORTS_ID = "imports"
 
@@ -53,11 +55,19 @@ class ClusterEngine:
 
     def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
         state = self._latest().state
-        if self._local_statistics(state) is None:
+        if self._local(state, state.statistics) is None:
             raise IndexUnusableError(
                 f"The index file {statistics_file(self, manifest.generation)} is damaged."
             )
         self._writer(manifest).update(state, manifest, replaced.tolist(), batches)
+
+    def add_vectors(self, space: Space, embed: Embed) -> None:
+        index = self._latest()
+        state, batches = index.state, embed(index.without_vectors().tolist())
+        table_file = self.folder / state.manifest.generation / TABLE_FILE
+        table = b"" if state.forum_vectors else table_file.read_bytes()
+        self._writer(state.manifest).add_vectors(state, space, table, batches)
+        self._index = None
 
     def tidy(self) -> None:
         """Delete what a killed writer left in the cluster. The caller holds the archive's lock."""
@@ -113,18 +123,20 @@ class ClusterEngine:
         with self._loading:
             index, names = self._index, self._names(state.manifest.archive_id)
             if thoroughly:
-                self._download_statistics(names, state)
+                for file in filter(None, (state.statistics, state.forum_vectors)):
+                    self._download(state, file)
             if index and index.state.version == state.version:
                 if thoroughly:
                     check_counts(self.connection, names, state)
                 return index
             check_counts(self.connection, names, state)
             if index and index.manifest.generation == state.manifest.generation:
-                statistics = index.statistics
+                statistics, table = index.statistics, index.forum_vectors()
             else:
-                content = self._local_statistics(state) or self._download_statistics(names, state)
-                statistics = Statistics(unpack(bytearray(content)))
-            self._index = ClusterIndex(self.connection, names, state, statistics, self._latest)
+                statistics, table = Statistics(self._arrays(state, state.statistics)), {}
+            if state.forum_vectors and not table:
+                table = self._arrays(state, state.forum_vectors)
+            self._index = ClusterIndex(self.connection, names, state, statistics, table, self._latest)
             return self._index
 
     def _published(self) -> State:
@@ -169,18 +181,19 @@ class ClusterEngine:
         reply = self.connection.request("GET", f"/{index}/_doc/{document_id}?stored_fields=content")
         return a2b_base64(reply.get("fields", {}).get("content", [""])[0])
 
-    def _local_statistics(self, state: State) -> bytes | None:
+    def _arrays(self, state: State, file: StoredFile) -> Arrays:
+        return unpack(bytearray(self._local(state, file) or self._download(state, file)))
+
+    def _local(self, state: State, file: StoredFile) -> bytes | None:
         with suppress(OSError):
-            content = statistics_file(self, state.manifest.generation).read_bytes()
-            if zlib.crc32(content) == state.statistics_checksum:
+            content = (self.folder / state.manifest.generation / file.name).read_bytes()
+            if zlib.crc32(content) == file.checksum:
                 return content
         return None
 
-    def _download_statistics(self, names: Names, state: State) -> bytes:
-        index = names.index(state.manifest.generation, POSTS)
-        content = b"".join(
-            self._content(index, chunk_id(number)) for number in range(state.statistics_chunks)
-        )
-        if zlib.crc32(content) != state.statistics_checksum:
-            raise IndexUnusableError(f"The statistics in the index {index} are damaged.")
+    def _download(self, state: State, file: StoredFile) -> bytes:
+        index = self._names(state.manifest.archive_id).index(state.manifest.generation, POSTS)
+        content = b"".join(self._content(index, file.chunk_id(number)) for number in range(file.chunks))
+        if zlib.crc32(content) != file.checksum:
+            raise IndexUnusableError(f"The copy of {file.name} in the index {index} is damaged.")
         return content

@@ -2,12 +2,13 @@
 
 import time
 from binascii import a2b_base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
+from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.indexer.engine import Candidates, Matches, WeightedTerms
@@ -16,6 +17,7 @@ from threadseek.indexer.engines.cluster.layout import (
     GRACE_SECONDS,
     POSTS,
     THREADS,
+    VECTORS,
     Json,
     Names,
     State,
@@ -23,9 +25,12 @@ from threadseek.indexer.engines.cluster.layout import (
 )
 from threadseek.indexer.engines.cluster.queries import BEST_FIRST, BY_TIE, Queries
 from threadseek.indexer.engines.cluster.record_cache import RecordCache, decode_records, join
+from threadseek.indexer.engines.cluster.vectors import NO_VECTORS, decode_vectors, join_vectors
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
 from threadseek.indexer.schema.records import ABSENT
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.schema.vectors import Vectors, nearest_rows
+from threadseek.meaning.quantised import Int8s
 
 THREADS_A_REQUEST = 1_000
 MOST_LABELS = 50_000  # the servers allow 65,535 buckets in all
@@ -65,6 +70,7 @@ class ClusterIndex:
         names: Names,
         state: State,
         statistics: Statistics,
+        forum_vectors: Arrays,
         latest: Callable[[], "ClusterIndex"],
     ) -> None:
         self.manifest = state.manifest
@@ -74,7 +80,11 @@ class ClusterIndex:
         self.current_at = 0.0  # when the state was last known to be the published one
         self.threads_index = names.index(state.manifest.generation, THREADS)
         self.posts_index = names.index(state.manifest.generation, POSTS)
+        self.vectors_index = names.index(state.manifest.generation, VECTORS)
         self._connection = connection
+        self._forum_vectors = forum_vectors
+        self._vector_cache = RecordCache()
+        self._exchanges: tuple[Ints, Int8s] | None = None
         self.cache = RecordCache()
         self._everything: Candidates | None = None
 
@@ -135,28 +145,82 @@ class ClusterIndex:
     @_whole
     def everything(self) -> Candidates:
         if self._everything is None:
-            request = _sorted(self._queries.visible(), ["thread"], 10 * THREADS_A_REQUEST)
-            keys: list[int] = []
-            while page := self._sort_values(self.threads_index, request)[0]:
-                keys += page
-                request["search_after"] = [keys[-1]]
-            self._everything = self._candidates(keys)
+            self._everything = self._candidates(self._all_keys())
         return self._everything
+
+    def forum_vectors(self) -> Arrays:
+        return self._forum_vectors
+
+    @_whole
+    def nearest(self, vector: Int8s, limit: int) -> Candidates:
+        if not self._has_vectors(len(vector)):
+            return self._candidates([])
+        if self._connection.product == "elasticsearch":
+            knn = {"field": "vector", "query_vector": vector.tolist(), "k": limit, "num_candidates": limit}
+            request = _sorted({"knn": knn}, [{"_score": "desc"}, "thread"], limit)
+            scores, keys = self._sort_values(self.vectors_index, request)
+            products = [score - 1 if score >= 1 else 1 - 1 / score for score in scores]  # max_inner_product
+        else:
+            threads, table = self._all_exchanges(len(vector))
+            rows, found = nearest_rows(table, vector, limit)
+            keys, products = threads[rows].tolist(), found.tolist()
+        stale = set(self.state.without_vectors)
+        kept = [place for place, key in enumerate(keys) if key not in stale]
+        nearest = self._candidates([keys[at] for at in kept], scores=[round(products[at]) for at in kept])
+        return nearest.best_distinct(limit)
+
+    @_whole
+    def vectors(self, threads: Candidates, dimensions: int) -> Vectors:
+        keys = threads.column("key").tolist()
+        if not self._has_vectors(dimensions):
+            return Vectors.none(len(keys), dimensions)
+        found = self._vector_cache.find(keys)
+        wanted = list({*keys}.difference(found, self.state.without_vectors))
+        fetched = decode_vectors(self._stored("vectors", wanted, self.vectors_index, {"term": {"number": 0}}))
+        self._vector_cache.keep(fetched)
+        found |= fetched
+        return join_vectors([found.get(key, NO_VECTORS) for key in keys], dimensions)
+
+    def without_vectors(self) -> Ints:
+        return np.array(self.state.without_vectors if self.manifest.space else self._all_keys(), np.int64)
+
+    def _has_vectors(self, dimensions: int) -> bool:
+        """A question for an older state may be passed on to one that has just been rebuilt."""
+        return self.manifest.space is not None and self.manifest.space.dimensions == dimensions
+
+    def _all_keys(self) -> list[int]:
+        request = _sorted(self._queries.visible(), ["thread"], 10 * THREADS_A_REQUEST)
+        return [hit["sort"][0] for hit in self._all_hits(self.threads_index, request)]
+
+    def _all_exchanges(self, dimensions: int) -> tuple[Ints, Int8s]:
+        """For a server with no vector search. They are read once for each state."""
+        if self._exchanges is None:
+            request = _sorted({"match_all": {}}, ["thread", "number"], 5 * THREADS_A_REQUEST)
+            keys, table = [], bytearray()
+            for hit in self._all_hits(self.vectors_index, request | {"docvalue_fields": ["vector"]}):
+                keys.append(hit["sort"][0])
+                table += _content(hit, "vector")
+            self._exchanges = np.array(keys, np.int64), np.frombuffer(table, np.int8).reshape(-1, dimensions)
+        return self._exchanges
+
+    def _all_hits(self, index: str, request: Json) -> Iterator[Json]:
+        while hits := self._connection.search(index, request)["hits"]["hits"]:
+            yield from hits
+            request = request | {"search_after": hits[-1]["sort"]}
 
     def _sort_values(self, index: str, request: Json) -> list[Sequence[Any]]:
         """For each of the request's sort fields, its values in the hits."""
         hits = self._connection.search(index, request)["hits"]["hits"] if request["size"] else []
         return list(zip(*(hit["sort"] for hit in hits), strict=True)) or [()] * len(request["sort"])
 
-    def _stored(self, field: str, keys: Sequence[int]) -> dict[int, bytes]:
+    def _stored(self, field: str, keys: Sequence[int], index: str = "", *filters: Json) -> dict[int, bytes]:
         found: dict[int, bytes] = {}
         for first in range(0, len(keys), THREADS_A_REQUEST):
             some = keys[first : first + THREADS_A_REQUEST]
-            request = _sorted(self._queries.visible({"terms": {"thread": some}}), ["thread"], len(some))
-            reply = self._connection.search(self.threads_index, request | {"docvalue_fields": [field]})
-            found |= {
-                hit["sort"][0]: a2b_base64(hit["fields"][field][0] + "==") for hit in reply["hits"]["hits"]
-            }
+            query = self._queries.visible({"terms": {"thread": some}}, *filters)
+            request = _sorted(query, ["thread"], len(some)) | {"docvalue_fields": [field]}
+            hits = self._connection.search(index or self.threads_index, request)["hits"]["hits"]
+            found |= {hit["sort"][0]: _content(hit, field) for hit in hits}
         return found
 
     def _candidates(
@@ -176,6 +240,10 @@ class ClusterIndex:
             np.full(len(keys), ABSENT, np.int32) if numbers is None else np.array(numbers, np.int32),
             np.zeros(len(keys), np.int64) if scores is None else np.array(scores, np.int64),
         )
+
+
+def _content(hit: Json, field: str) -> bytes:
+    return a2b_base64(hit["fields"][field][0] + "==")
 
 
 def _sorted(query: Json, order: Sequence[Json | str], limit: int) -> Json:

@@ -3,6 +3,7 @@
 A generation is two indices. `threads` has a document for each thread, with its weights, its record and what
 pages show, and its posts' words nested inside it for filters. `posts` has each post's weights, the
 statistics, and one document that holds the State. The archive's alias points to the current `posts`.
+A third, `vectors`, follows once the words are searchable, with a document for each exchange.
 
 Documents never change. An update adds the next *edition* of its threads, which readers ignore until the new
 State is written; the editions it replaced are deleted a moment later.
@@ -24,7 +25,7 @@ from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Manifest
 
 Json = dict[str, Any]
 
-THREADS, POSTS = "threads", "posts"
+THREADS, POSTS, VECTORS = "threads", "posts", "vectors"
 STATE_ID = "state"
 PRIOR = "prior"  # a feature beside the terms, whose names are longer
 DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuv", np.uint8)
@@ -38,16 +39,29 @@ GRACE_SECONDS = 0.5
 LEASE_SECONDS = 0.1
 
 
+class StoredFile(msgspec.Struct, frozen=True):
+    """A file of the generation's folder, copied in chunks for web servers that lack the folder."""
+
+    name: str
+    chunks: int
+    checksum: int
+
+    def chunk_id(self, number: int) -> str:
+        return f"{self.name}.{number}"
+
+
 class State(msgspec.Struct, kw_only=True):
     manifest: Manifest
-    statistics_chunks: int
-    statistics_checksum: int
+    statistics: StoredFile
+    forum_vectors: StoredFile | None = None
+    without_vectors: list[int] = []  # keys of the threads that updates have written since vectors were added
     edition: int = 0
     replaced: list[int] = []  # keys of threads whose earlier editions are not yet deleted
 
     @property
-    def version(self) -> tuple[str, str, int]:
-        return self.manifest.archive_id, self.manifest.generation, self.edition
+    def version(self) -> tuple[str, str, int, bool]:
+        has_vectors = bool(self.manifest.space) and not self.without_vectors
+        return self.manifest.archive_id, self.manifest.generation, self.edition, has_vectors
 
 
 class Names:
@@ -97,7 +111,7 @@ def keys_of(ties: Sequence[int]) -> list[int]:
 
 
 def index_definition(
-    names: Names, generation: str, kind: str, product: str, settings: ClusterSettings
+    names: Names, generation: str, kind: str, product: str, settings: ClusterSettings, dimensions: int = 0
 ) -> Json:
     index = names.index(generation, kind)
     sortable = {"type": "long", "index": False}
@@ -107,7 +121,9 @@ def index_definition(
         "tie": sortable,
         "edition": {"type": "keyword", "doc_values": False},
     }
-    if kind == POSTS:
+    if kind == VECTORS:
+        fields = {"thread": fields["thread"], "number": sortable} | _vector_fields(product, dimensions)
+    elif kind == POSTS:
         fields |= {"number": sortable, "content": {"type": "binary", "store": True}}
     else:
         fields |= _thread_fields() | {"started": sortable}
@@ -150,3 +166,16 @@ def _thread_fields() -> Json:
         "document": content,
         "posts": {"type": "nested", "properties": post},
     }
+
+
+def _vector_fields(product: str, dimensions: int) -> Json:
+    """`flat` is an exact search, and builds no graph. OpenSearch may lack k-NN, so it holds plain bytes."""
+    content = {"type": "binary", "doc_values": True}
+    dense = {
+        "type": "dense_vector",
+        "dims": dimensions,
+        "element_type": "byte",
+        "similarity": "max_inner_product",
+        "index_options": {"type": "flat"},
+    }
+    return {"vector": dense if product == "elasticsearch" else content, "vectors": content}

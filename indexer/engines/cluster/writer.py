@@ -11,7 +11,7 @@ import msgspec
 
 from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.forum.settings import ClusterSettings
-from threadseek.indexer.engine import IndexedBatch, Manifest
+from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch, Manifest
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection, ExistsError
 from threadseek.indexer.engines.cluster.encoding import (
     delete_action,
@@ -24,20 +24,21 @@ from threadseek.indexer.engines.cluster.layout import (
     POSTS,
     STATE_ID,
     THREADS,
+    VECTORS,
+    Json,
     Names,
     State,
+    StoredFile,
     index_definition,
 )
 from threadseek.indexer.engines.cluster.queries import IS_POST, Queries, invisible
+from threadseek.indexer.engines.cluster.vectors import vector_actions
+from threadseek.indexer.schema.vectors import TABLE_FILE, Space, VectorBatch
 
 BULK_BYTES = 4_000_000
 PARALLEL_BULKS = 4
 CHUNK_BYTES = 2_000_000
 DELETIONS_AT_ONCE = 20_000
-
-
-def chunk_id(number: int) -> str:
-    return f"statistics.{number}"
 
 
 def check_counts(connection: Connection, names: Names, state: State) -> None:
@@ -60,10 +61,7 @@ class Writer:
         self._settings = settings
 
     def rebuild(self, manifest: Manifest, statistics: bytes, batches: Iterable[IndexedBatch]) -> None:
-        chunks = [statistics[first : first + CHUNK_BYTES] for first in range(0, len(statistics), CHUNK_BYTES)]
-        state = State(
-            manifest=manifest, statistics_chunks=len(chunks), statistics_checksum=zlib.crc32(statistics)
-        )
+        state = State(manifest=manifest, statistics=_described(STATISTICS_FILE, statistics))
         home, alias = self._index(state, POSTS), self._names.alias
         self._drop_unpublished_indices()
         try:
@@ -72,8 +70,7 @@ class Writer:
                 definition = index_definition(self._names, manifest.generation, kind, product, self._settings)
                 with suppress(ExistsError):  # the request arrived twice
                     self._connection.request("PUT", f"/{self._index(state, kind)}", definition)
-            for number, chunk in enumerate(chunks):
-                self._connection.bulk([index_action(home, chunk_id(number), {"content": chunk})])
+            self._copy(state, state.statistics, statistics)
             self._store(state, batches)
             self._write_state(state)
         except BaseException:
@@ -93,8 +90,9 @@ class Writer:
         self, state: State, manifest: Manifest, replaced: list[int], batches: Iterable[IndexedBatch]
     ) -> None:
         self.tidy(state)
+        lacking = sorted({*state.without_vectors, *replaced}) if manifest.space else []
         state = msgspec.structs.replace(
-            state, manifest=manifest, edition=state.edition + 1, replaced=replaced
+            state, manifest=manifest, edition=state.edition + 1, replaced=replaced, without_vectors=lacking
         )
         self._store(state, batches)
         self._write_state(state)
@@ -102,18 +100,38 @@ class Writer:
         if not replaced:
             time.sleep(GRACE_SECONDS)
 
+    def add_vectors(self, state: State, space: Space, table: bytes, batches: Iterable[VectorBatch]) -> None:
+        """`table` is the file of the forum's own vectors, which goes with a generation's first vectors."""
+        self.tidy(state)
+        index, product, stored = self._index(state, VECTORS), self._connection.product, state.forum_vectors
+        if stored is None:
+            with suppress(AbsentError):  # what an interrupted attempt left
+                self._connection.request("DELETE", f"/{index}")
+            definition = index_definition(
+                self._names, state.manifest.generation, VECTORS, product, self._settings, space.dimensions
+            )
+            with suppress(ExistsError):
+                self._connection.request("PUT", f"/{index}", definition)
+            self._copy(state, stored := _described(TABLE_FILE, table), table)
+        actions = (action for batch in batches for action in vector_actions(batch, index, product))
+        send_in_parallel(self._connection, actions)
+        self._refresh(index)
+        manifest = msgspec.structs.replace(state.manifest, space=space)
+        self._write_state(
+            msgspec.structs.replace(
+                state, manifest=manifest, forum_vectors=stored, without_vectors=[], replaced=[]
+            )
+        )
+
     def tidy(self, state: State) -> None:
         """Delete all that is no part of the published state."""
         self._drop_unpublished_indices()
         if state.replaced:
             time.sleep(GRACE_SECONDS)
-        request = {"query": {"bool": {"should": invisible(state)}}, "size": DELETIONS_AT_ONCE, "sort": "_doc"}
         for kind in (THREADS, POSTS):
-            index = self._index(state, kind)
-            self._refresh(index)
-            while hits := self._connection.search(index, request)["hits"]["hits"]:
-                send_in_parallel(self._connection, (delete_action(index, hit["_id"]) for hit in hits))
-                self._refresh(index)
+            self._delete(self._index(state, kind), {"bool": {"should": invisible(state)}})
+        if state.replaced and state.manifest.space:
+            self._delete(self._index(state, VECTORS), {"terms": {"thread": state.replaced}})
         if state.replaced:
             self._write_state(msgspec.structs.replace(state, replaced=[]))
 
@@ -121,6 +139,18 @@ class Writer:
         for index in self._indices():
             with suppress(AbsentError):
                 self._connection.request("DELETE", f"/{index}")
+
+    def _delete(self, index: str, query: Json) -> None:
+        request = {"query": query, "size": DELETIONS_AT_ONCE, "sort": "_doc"}
+        self._refresh(index)
+        while hits := self._connection.search(index, request)["hits"]["hits"]:
+            send_in_parallel(self._connection, (delete_action(index, hit["_id"]) for hit in hits))
+            self._refresh(index)
+
+    def _copy(self, state: State, file: StoredFile, content: bytes) -> None:
+        for number in range(file.chunks):
+            chunk = {"content": content[number * CHUNK_BYTES : (number + 1) * CHUNK_BYTES]}
+            self._connection.bulk([index_action(self._index(state, POSTS), file.chunk_id(number), chunk)])
 
     def _index(self, state: State, kind: str) -> str:
         return self._names.index(state.manifest.generation, kind)
@@ -163,6 +193,10 @@ class Writer:
         for index in unpublished:
             with suppress(AbsentError):
                 self._connection.request("DELETE", f"/{index}")
+
+
+def _described(name: str, content: bytes) -> StoredFile:
+    return StoredFile(name, -(-len(content) // CHUNK_BYTES), zlib.crc32(content))
 
 
 def send_in_parallel(connection: Connection, actions: Iterable[bytes]) -> None:

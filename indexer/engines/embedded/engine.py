@@ -9,17 +9,20 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from threadseek.forum.arrays.files import replacing
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.errors import IndexUnusableError
-from threadseek.indexer.engine import INDEX_FORMAT, IndexedBatch, Manifest, statistics_file
+from threadseek.indexer.engine import INDEX_FORMAT, Embed, IndexedBatch, Manifest, statistics_file
 from threadseek.indexer.engines.embedded.index import EmbeddedIndex
 from threadseek.indexer.engines.embedded.segment import Seal, Segment
+from threadseek.indexer.engines.embedded.vectors import write_vectors
 from threadseek.indexer.engines.embedded.writing import write_segments
 from threadseek.indexer.schema.pack import pack
 from threadseek.indexer.schema.records import ABSENT
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.schema.vectors import TABLE_FILE, Space
 
 MOST_UPDATE_SEGMENTS = 6
 RECHECK_SECONDS = 0.02  # a mapped file that is cut or overwritten in place would crash its reader
@@ -36,8 +39,12 @@ class Listing(msgspec.Struct):
     def own_checksum(self) -> int:
         return zlib.crc32(msgspec.json.encode(msgspec.structs.replace(self, checksum=0)))
 
+    forum_vectors: Seal | None = None
+    vectors: dict[str, Seal] = {}  # by the name of their segment
+
     def seals(self) -> list[Seal]:
-        return [self.statistics, *self.segments, *([self.deaths] if self.deaths else [])]
+        optional = filter(None, (self.deaths, self.forum_vectors))
+        return [self.statistics, *self.segments, *optional, *self.vectors.values()]
 
 
 class EmbeddedEngine:
@@ -79,9 +86,22 @@ class EmbeddedEngine:
         deaths_file = folder / f"deaths-{name}.pack"
         with replacing(deaths_file) as file:
             file.write(pack(deaths))
+        vectors = {seal.name: listing.vectors[seal.name] for seal in seals if seal.name in listing.vectors}
         self._publish(
-            Listing(manifest, listing.statistics, seals, listing.built_segments, Seal.of(deaths_file))
+            replace(listing, manifest=manifest, segments=seals, deaths=Seal.of(deaths_file), vectors=vectors)
         )
+
+    def add_vectors(self, space: Space, embed: Embed) -> None:
+        listing, index = self._current()
+        folder, vectors = self.folder / listing.manifest.generation, dict(listing.vectors)
+        for seal, segment in zip(listing.segments, index.segments, strict=True):
+            if not segment.vectors and len(rows := np.flatnonzero(segment.alive)):
+                path = folder / f"vectors-{seal.name}"
+                batches = embed(segment.records.threads["key"][rows].tolist())
+                vectors[seal.name] = Seal.of(path, write_vectors(path, batches, rows, len(segment.alive)))
+        table = listing.forum_vectors or Seal.of(folder / TABLE_FILE)
+        manifest = replace(listing.manifest, space=space)
+        self._publish(replace(listing, manifest=manifest, forum_vectors=table, vectors=vectors))
 
     def worth_rewriting(self) -> list[str]:
         """Every segment costs each query a little, so the updates' segments are joined now and then."""
@@ -149,8 +169,11 @@ class EmbeddedEngine:
             raise IndexUnusableError(f"{self._listing_file} is damaged, or from another version.")
         folder = self.folder / listing.manifest.generation
         deaths = listing.deaths.open(folder) if listing.deaths else {}
+        vectors = {name: seal.open(folder) for name, seal in listing.vectors.items()}
         segments = [
-            Segment(seal.open(folder), deaths.get(seal.name, np.zeros(0, np.int64)))
+            Segment(seal.open(folder), deaths.get(seal.name, np.zeros(0, np.int64)), vectors.get(seal.name))
             for seal in listing.segments
         ]
-        return listing, EmbeddedIndex(listing.manifest, Statistics(listing.statistics.open(folder)), segments)
+        statistics = Statistics(listing.statistics.open(folder))
+        table = listing.forum_vectors.open(folder) if listing.forum_vectors else {}
+        return listing, EmbeddedIndex(listing.manifest, statistics, segments, table)

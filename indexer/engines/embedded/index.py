@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled
 from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Candidates, Manifest, Matches, WeightedTerms
 from threadseek.indexer.engines.embedded.columns import Scores, add_up, best, holding_all, holding_any
@@ -13,6 +14,8 @@ from threadseek.indexer.engines.embedded.segment import Segment
 from threadseek.indexer.schema.conditions import Conditions, hold_wording
 from threadseek.indexer.schema.records import ABSENT, UNDATED
 from threadseek.indexer.schema.statistics import Statistics
+from threadseek.indexer.schema.vectors import Vectors
+from threadseek.meaning.quantised import Int8s
 
 YEARS, STATES = 10_000, 8
 FIRST_TRY = 3
@@ -20,7 +23,10 @@ NO_ROWS = np.zeros(0, np.int32)
 
 
 class EmbeddedIndex:
-    def __init__(self, manifest: Manifest, statistics: Statistics, segments: list[Segment]) -> None:
+    def __init__(
+        self, manifest: Manifest, statistics: Statistics, segments: list[Segment], forum_vectors: Arrays
+    ) -> None:
+        self._forum_vectors = forum_vectors
         self.manifest = manifest
         self.statistics = statistics
         self.segments = segments
@@ -85,6 +91,33 @@ class EmbeddedIndex:
 
     def everything(self) -> Candidates:
         return self._threads([np.flatnonzero(segment.alive).astype(np.int32) for segment in self.segments])
+
+    def forum_vectors(self) -> Arrays:
+        return self._forum_vectors
+
+    def nearest(self, vector: Int8s, limit: int) -> Candidates:
+        none = NO_ROWS, np.zeros(0, np.int64)
+        found = [s.vectors.nearest(vector, limit) if s.vectors else none for s in self.segments]
+        threads = self._threads([rows for rows, _ in found])
+        threads.scores = np.concatenate([none[1], *(products for _, products in found)])
+        return threads.take(np.argsort(-threads.scores)[:limit]).best_distinct(limit)
+
+    def vectors(self, threads: Candidates, dimensions: int) -> Vectors:
+        keys, parts, places = threads.column("key"), [], []
+        for segment in self.segments:
+            if segment.vectors:
+                rows = segment.rows_of(keys)
+                places.append(np.flatnonzero(rows != ABSENT))
+                parts.append(segment.vectors.of_threads.take(rows[places[-1]]))
+        if len(parts) == 1 and len(places[0]) == len(keys):
+            return parts[0]
+        order = np.zeros(len(keys), np.int64)  # the first of the joined threads is an empty one
+        order[np.concatenate([NO_ROWS, *places])] = 1 + np.arange(sum(map(len, places)))
+        return Vectors.joined([Vectors.none(1, dimensions), *parts]).take(order)
+
+    def without_vectors(self) -> Ints:
+        lacking = [s.records.threads["key"][s.alive] for s in self.segments if not s.vectors]
+        return np.concatenate([np.zeros(0, np.int64), *lacking])
 
     def _threads(self, rows: list[Int32s]) -> Candidates:
         parts = np.repeat(np.arange(len(rows), dtype=np.int32), [len(share) for share in rows])

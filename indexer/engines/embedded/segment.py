@@ -11,6 +11,7 @@ from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints
 from threadseek.forum.errors import IndexUnusableError
 from threadseek.indexer.engines.embedded.columns import Columns
+from threadseek.indexer.engines.embedded.vectors import SegmentVectors
 from threadseek.indexer.schema import records
 from threadseek.indexer.schema.pack import from_array, map_file, unpack
 from threadseek.indexer.schema.records import ABSENT
@@ -49,7 +50,7 @@ class Seal(msgspec.Struct, frozen=True):
 
 
 class Segment:
-    def __init__(self, arrays: Arrays, dead_keys: Ints) -> None:
+    def __init__(self, arrays: Arrays, dead_keys: Ints, vectors: Arrays | None = None) -> None:
         self.records = records.from_arrays(arrays)
         self.post_columns = Columns(*(arrays[f"post.{field}"] for field in Columns._fields))
         self.thread_columns = Columns(*(arrays[f"thread.{field}"] for field in Columns._fields))
@@ -64,6 +65,7 @@ class Segment:
         self.dead_threads = rows[rows != ABSENT]
         self.alive[self.dead_threads] = False
         self.dead_posts = np.flatnonzero(~self.alive[self.post_rows]).astype(np.int32)
+        self.vectors = None if vectors is None else SegmentVectors(vectors, self.alive)
 
     def rows_of(self, keys: Ints) -> Int32s:
         """Each living thread's row, or ABSENT."""
