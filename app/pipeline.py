@@ -25,7 +25,7 @@ from threadseek.indexer.build.links import links_are_whole
 from threadseek.indexer.engine import Engine, Manifest, statistics_file
 from threadseek.indexer.engines.choice import open_engine
 from threadseek.indexer.freshness import share_record
-from threadseek.indexer.schema.search_model import load_search_model
+from threadseek.indexer.model import load_search_model
 
 STALE_SHARE = 0.4  # once this much of the forum has changed, its statistics are counted afresh
 QUICK_REBUILD_POSTS = 20_000  # up to here a rebuild takes seconds, so deleted text need not wait

@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from threadseek.meaning.hub import NETWORKS, TOKENIZER, ModelError
+from threadseek.meaning.hub import NETWORKS, TOKENIZER, ModelError, model_folder
 from threadseek.meaning.quantised import Int8s, quantise
 from threadseek.meaning.texts import Text
 
@@ -80,3 +80,12 @@ def load_encoder(folder: Path) -> Encoder:
     """One for the process, until its files change."""
     files = filter(Path.exists, (folder / name for name in (TOKENIZER, *NETWORKS)))
     return _load(folder, tuple(file.stat().st_mtime_ns for file in files))
+
+
+def find_encoder(model: str, last_folder: str, digest: str) -> Encoder:
+    """The one that made an index's vectors. Looking where it was spares loading the hub's client."""
+    encoder = load_encoder(Path(last_folder) if has_model(Path(last_folder)) else model_folder(model))
+    if encoder.digest != digest:
+        cause = "is not the one that made the index's vectors: restore it, or run `threadseek reindex`"
+        raise ModelError(f"in {encoder.folder}", cause)
+    return encoder

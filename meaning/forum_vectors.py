@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from threadseek.forum.arrays.jit import Float32s, Ints, compiled, offsets
+from threadseek.forum.arrays.jit import Bools, Float32s, Ints, compiled, offsets
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.meaning.quantised import Int8s, quantise, unit
@@ -44,6 +44,11 @@ class ForumVectors(NamedTuple):
     terms: Ints  # ascending
     table: Int8s  # [terms, DIMENSIONS] each term's direction
     lengths: Float32s  # [terms] and how much it counts
+
+    def rows_of(self, terms: Ints) -> Ints:
+        """Of those that it knows."""
+        places, known = _look_up(self.terms, terms)
+        return places[known]
 
     def encode(self, bags: Bags) -> Int8s:
         texts, used = _used_columns(_holding(self.terms, bags))
@@ -97,11 +102,16 @@ def _gradients(sums: Float32s) -> Float32s:
     return gradients
 
 
+def _look_up(terms: Ints, wanted: Ints) -> tuple[Ints, Bools]:
+    places = terms.searchsorted(wanted)
+    known = places < len(terms)
+    known[known] = terms[places[known]] == wanted[known]
+    return places, known
+
+
 def _holding(terms: Ints, bags: Bags) -> csr_array:
     """[texts, terms] 1 where the text has the term."""
-    places = terms.searchsorted(bags.terms)
-    known = places < len(terms)
-    known[known] = terms[places[known]] == bags.terms[known]
+    places, known = _look_up(terms, bags.terms)
     entries = np.ones(known.sum(), np.float32), places[known], offsets(known)[bags.starts]
     return csr_array(entries, (len(bags.starts) - 1, len(terms)))
 

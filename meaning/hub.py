@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from threadseek.forum.errors import ThreadseekError
+from threadseek.forum.errors import EngineError
 from threadseek.forum.settings import DEFAULT_ENCODER
 
 PINNED = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
@@ -14,7 +14,7 @@ NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onn
 REFUSED = (401, 403, 404)
 
 
-class ModelError(ThreadseekError):
+class ModelError(EngineError):
     def __init__(self, model: object, cause: str) -> None:
         super().__init__(
             f"The model {model} {cause}. Name a hub id or a folder in the setting meaning.model, "

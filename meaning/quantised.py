@@ -19,3 +19,9 @@ def unit(vectors: Float32s) -> Float32s:
 def quantise(vectors: Float32s) -> Int8s:
     rounded: Int8s = np.rint(unit(vectors) * SCALE).clip(-127, 127).astype(np.int8)
     return rounded
+
+
+def restore(vectors: Int8s) -> Float32s:
+    restored = vectors.astype(np.float32)
+    restored /= SCALE
+    return restored

@@ -1,136 +1,168 @@
-"""Answers from the whole forum, by how well a post's thread matches and how likely the post answers it."""
+"""Answers from the whole forum: replies ranked against the visitor's question, each with its confidence."""
 
-import msgspec
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Floats
+from threadseek.forum.arrays.jit import Bools, Floats, Ints
+from threadseek.indexer.engine import NO_TERMS
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
-from threadseek.indexer.schema.documents import CODE_KIND, PostDocument, ThreadDocument, own_lines, own_text
-from threadseek.qa.verdicts import ANSWERED, PROBABLY_SOLVED, SOLVED, STATE_NAMES
-from threadseek.search.present.hits import Found, make_hits
-from threadseek.search.present.snippets import highlights, opening
+from threadseek.indexer.schema.vectors import LEAST_ANSWER_CHANCE
+from threadseek.search.present.answers import answer_of, followed
 from threadseek.search.query.terms import Words
-from threadseek.search.rank import features
-from threadseek.search.rank.ranker import CandidateFeatures
-from threadseek.search.results import Answer, Answers, Excerpt
+from threadseek.search.rank import confidence
+from threadseek.search.rank.evidence import CandidateFeatures
+from threadseek.search.rank.ranker import Ranker
+from threadseek.search.results import Answer, Answers, ThreadSummary
 from threadseek.search.snapshot import Snapshot
 
-ANSWER_CHARACTERS, QUESTION_CHARACTERS, PATH_CHARACTERS = 600, 300, 140
-MOST_PATH_POSTS = 6
-BARE_LINK_WORDS, POINTER_WORDS = 15, 40
-# The least match strength, and share of the question in the thread, at a hundred threads and at ten thousand.
-GOOD_STRENGTH, GOOD_SHARE = (0.3, 0.42), (0.3, 0.62)
-SURE_MATCH = 0.8
-MOST_HOPS, MOST_POINTERS = 2, 50
-NOTHING_FOUND = "Nothing in this forum looks like an answer to that. Try other words, or search the threads."
+# The least confidence for `ask` to answer, for a further answer, and for a card that nobody asked for.
+FIRST_BAR, FURTHER_BAR, CARD_BAR = 0.15, 0.1, 0.3
+SIMILAR_BAR = 0.03
+NEAREST_THREADS, MOST_AGREEING, COMPARED, MOST_POINTERS = 5, 3, 20, 50
+NOTHING_FOUND = "Nothing in this forum looks like an answer to that."
 
 
-def match_strengths(evidence: CandidateFeatures) -> Floats:
-    """[threads] how nearly the thread asks what the query asks, with no regard to its popularity."""
-    shares = evidence.of_threads[
-        :, [features.WORDS_IN_TITLE, features.WORDS_IN_ONE_POST, features.WORDS_IN_THREAD]
-    ]
-    asked = evidence.of_posts[evidence.post_starts[:-1], features.WORDS_IN_POST]
-    strengths: Floats = (asked + shares.sum(1)) / 4 / _reachable(evidence)
-    return strengths
+@dataclass(slots=True)
+class Replies:
+    """The best reply of each candidate thread, the likeliest answer first."""
+
+    evidence: CandidateFeatures
+    places: Ints  # among the candidates' posts
+    owners: Ints  # their threads' places
+    scores: Floats
+    inputs: Floats  # of the confidence model
+    confidences: Floats
+
+    @classmethod
+    def of(cls, ranker: Ranker, evidence: CandidateFeatures, allowed: Bools | bool = True) -> "Replies":
+        may_answer = evidence.of_posts["likely answer"] >= LEAST_ANSWER_CHANCE
+        shown = evidence.threads.column("answer")
+        may_answer[(evidence.post_starts[:-1] + shown)[shown > 0]] = True
+        places = np.flatnonzero((may_answer & allowed)[: evidence.post_starts[evidence.head]])
+        scores = ranker.answer_scores(evidence)
+        places = places[np.argsort(-scores[places], kind="stable")]
+        owners = evidence.thread_of_posts()[places]
+        best = np.sort(np.unique(owners, return_index=True)[1])
+        places, owners = places[best], owners[best]
+        inputs = confidence.inputs(evidence, places, scores[places], ranker.index.manifest.threads)
+        chances = confidence.confidences(inputs, ranker.model.confidence)
+        return cls(evidence, places, owners, scores[places], inputs, chances)
 
 
-def _are_good_matches(snapshot: Snapshot, evidence: CandidateFeatures) -> Bools:
-    """A large forum has some thread with half the words of any question. A small one lacks everyday words."""
-    size = np.log10(snapshot.index.manifest.threads + 1)
-    strength, share = (np.interp(size, (2, 4), bar) for bar in (GOOD_STRENGTH, GOOD_SHARE))
-    held = evidence.of_threads[:, features.WORDS_IN_THREAD] / _reachable(evidence)
-    good: Bools = (match_strengths(evidence) >= strength) & (held >= share)
-    return good
-
-
-def _reachable(evidence: CandidateFeatures) -> float:
-    """No thread has most of a long question's words."""
-    return 1 - 0.5 * evidence.longness
-
-
-def ask(snapshot: Snapshot, words: Words, limit: int, apart_from: str | None = None) -> Answers:
-    """One answer from each thread that has one good enough to show."""
-    answered = Conditions(states=(ANSWERED, PROBABLY_SOLVED, SOLVED))
-    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, answered))
-    shown = evidence.threads.column("answer")
-    places = np.flatnonzero((shown >= 0) & _are_good_matches(snapshot, evidence))
-    scores = snapshot.ranker.post_scores(evidence, as_answers=True)[
-        evidence.post_starts[places] + shown[places]
-    ]
-    order = np.argsort(-scores, kind="stable")[: 2 * limit + 1]
-    answers: dict[str, Answer] = {}
-    threads = snapshot.documents(evidence.threads.take(places[order]))
-    for thread, score in zip(threads, scores[order].tolist(), strict=True):
-        if len(answers) < limit and thread and thread.answer_id and thread.thread_id != apart_from:
-            answer = answer_of(snapshot, thread, words, score)
+def ask(snapshot: Snapshot, words: Words, limit: int, pinned: Sequence[int] = ()) -> Answers:
+    """`pinned` are the keys of threads whose answers the owner wants first."""
+    evidence = snapshot.ranker.candidates(words, UNCONDITIONAL, for_posts=True)
+    replies = Replies.of(snapshot.ranker, evidence, _reached(evidence))
+    answers = {answer.post_id: answer for answer in _pinned(snapshot, words, UNCONDITIONAL, pinned)}
+    if len(replies.places) and replies.confidences[0] >= FIRST_BAR:
+        for answer in islice(_answers(snapshot, words, replies, FURTHER_BAR), limit):
             answers.setdefault(answer.post_id, answer)
-    return Answers(
-        total=len(answers), hits=list(answers.values()), message=None if answers else NOTHING_FOUND
-    )
+    if hits := list(answers.values())[:limit]:
+        return Answers(total=len(hits), hits=hits)
+    nearest = _best_threads(snapshot, replies, NEAREST_THREADS, 0)
+    return Answers(total=0, hits=[], message=NOTHING_FOUND, nearest=nearest)
 
 
-def all_answers(snapshot: Snapshot, words: Words, depth: int) -> list[str]:
-    """Ids of replies, the likeliest answer first, with no threshold. A link's target precedes it."""
-    evidence = snapshot.ranker.gather(words, snapshot.ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1))
-    replies = np.flatnonzero(evidence.of_posts[:, features.IS_FIRST] == 0)
-    order = replies[
-        np.argsort(-snapshot.ranker.post_scores(evidence, as_answers=True)[replies], kind="stable")[:depth]
-    ]
-    posts = evidence.as_posts(order)
+def card(
+    snapshot: Snapshot,
+    ranker: Ranker,
+    words: Words,
+    conditions: Conditions,
+    evidence: CandidateFeatures,
+    pinned: Sequence[int],
+) -> Answer | None:
+    """The answer above search results, which meets their conditions."""
+    if pinned:
+        return next(_pinned(snapshot, words, conditions, pinned), None)
+    replies = Replies.of(ranker, evidence, _meeting(evidence, conditions) & _reached(evidence))
+    return next(_answers(snapshot, words, replies, CARD_BAR, follow=not conditions), None)
+
+
+def similar(snapshot: Snapshot, words: Words, limit: int) -> list[ThreadSummary]:
+    evidence = snapshot.ranker.candidates(words, UNCONDITIONAL)
+    return _best_threads(snapshot, Replies.of(snapshot.ranker, evidence), limit, SIMILAR_BAR)
+
+
+def all_answers(snapshot: Snapshot, ranker: Ranker, words: Words, depth: int) -> list[str]:
+    """Ids of replies, the likeliest answer first, with no bar. A link's target precedes it."""
+    evidence = ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1, for_posts=True)
+    replies = np.flatnonzero(evidence.of_posts["is the first post"] == 0)
+    later = replies >= evidence.post_starts[evidence.head]
+    posts = evidence.as_posts(replies[np.lexsort((-ranker.answer_scores(evidence)[replies], later))[:depth]])
     ids = posts.ids()
-    pointing = np.flatnonzero((posts.posts == posts.column("answer")) & (posts.column("links_out") > 0))[
-        :MOST_POINTERS
-    ]
-    for place, thread in reversed(
-        list(zip(pointing.tolist(), snapshot.documents(posts.take(pointing)), strict=True))
-    ):
-        if thread and thread.answer_id and (target := _followed(snapshot, thread).answer_id):
-            ids.insert(place, target)
+    is_shown = (posts.posts == posts.column("answer")) & (posts.column("links_out") > 0)
+    pointing = np.flatnonzero(is_shown)[:MOST_POINTERS]
+    threads = snapshot.documents(posts.take(pointing))
+    for place, thread in reversed(list(zip(pointing.tolist(), threads, strict=True))):
+        if thread and (number := int(posts.posts[place])) < len(thread.posts):
+            ids.insert(place, followed(snapshot, thread, thread.posts[number])[1].post_id)
     return list(dict.fromkeys(ids))[:depth]
 
 
-def answer_of(snapshot: Snapshot, asked: ThreadDocument, words: Words, score: float) -> Answer:
-    """The thread's shown answer or, if that only points to another thread, the answer there."""
-    thread = _followed(snapshot, asked)
-    posts = {post.post_id: post for post in thread.posts}
-    post = posts[thread.answer_id or ""]
-    (hit,) = make_hits([Found(thread, thread.posts.index(post), score)], words, snapshot.language)
-    hit.snippet = opening(own_lines(post), ANSWER_CHARACTERS)  # an answer is read from its beginning
-    (hit.highlights,) = highlights([hit.snippet], words, snapshot.language)
-    between = []
-    ancestor = posts.get(post.parent_id or "")
-    while ancestor and ancestor.parent_id:
-        between.append(ancestor)
-        ancestor = posts[ancestor.parent_id]
-    return Answer(
-        **msgspec.structs.asdict(hit),
-        accepted=post.accepted,
-        probability=post.answer_probability,
-        reason=post.answer_reason,
-        question=_excerpt(thread.posts[0], QUESTION_CHARACTERS),
-        path=[_excerpt(step, PATH_CHARACTERS) for step in reversed(between[:MOST_PATH_POSTS])],
-        replies_between=len(between),
-        confirmed_by=_excerpt(posts[post.confirmed_by], PATH_CHARACTERS) if post.confirmed_by else None,
-        linked_from=None if thread is asked else asked.thread_id,
-    )
+def _answers(
+    snapshot: Snapshot, words: Words, replies: Replies, bar: float, follow: bool = True
+) -> Iterator[Answer]:
+    evidence, posts = replies.evidence, replies.evidence.as_posts(replies.places)
+    credible = np.flatnonzero(replies.confidences[:COMPARED] >= FURTHER_BAR).tolist()
+    shown: set[str] = set()
+    for rank in np.flatnonzero(replies.confidences >= bar).tolist():
+        (thread,) = snapshot.documents(posts.take(slice(rank, rank + 1)))
+        if thread is None or posts.posts[rank] >= len(thread.posts):
+            continue
+        post = thread.posts[posts.posts[rank]]
+        if thread.chosen_by_owner and post.post_id != thread.answer_id:
+            continue
+        answer = answer_of(snapshot, thread, post, words, float(replies.scores[rank]), follow)
+        answer.confidence = round(float(replies.confidences[rank]), 4)
+        answer.by_meaning = not evidence.held[replies.owners[rank]] and not answer.linked_from
+        others = [at for at in credible if at != rank and evidence.agreement(*replies.places[[rank, at]])]
+        agreeing = snapshot.summaries(posts.take(np.array(others[:MOST_AGREEING], np.int64)))
+        answer.agreeing = [other for other in agreeing if other.thread_id != answer.thread_id]
+        if answer.post_id not in shown:
+            shown.add(answer.post_id)
+            yield answer
 
 
-def _followed(snapshot: Snapshot, thread: ThreadDocument) -> ThreadDocument:
-    """A bare link gives way to any answer. A few more words may be the fix: they need a solved thread."""
-    for _ in range(MOST_HOPS):
-        post = next(post for post in thread.posts if post.post_id == thread.answer_id)
-        words = len(own_text(post).split())
-        if not post.linked_threads or words > POINTER_WORDS or CODE_KIND in post.line_kinds:
-            break
-        target = snapshot.thread(post.linked_threads[0])
-        if target is None or target.answer_id is None:
-            break
-        if words > BARE_LINK_WORDS and target.state not in STATE_NAMES[PROBABLY_SOLVED:]:
-            break
-        thread = target
-    return thread
+def _pinned(
+    snapshot: Snapshot, words: Words, conditions: Conditions, keys: Sequence[int]
+) -> Iterator[Answer]:
+    for key in keys:
+        if key in (conditions.threads or keys):
+            found = snapshot.index.by_date(NO_TERMS, replace(conditions, threads=(key,)), True, 1)
+            evidence = snapshot.ranker.gather(words, found)
+            is_shown = np.isin(np.arange(evidence.post_starts[-1]), found.column("answer"))
+            replies = Replies.of(snapshot.ranker, evidence, is_shown & _meeting(evidence, conditions))
+            for answer in _answers(snapshot, words, replies, 0, follow=False):
+                answer.pinned, answer.by_meaning = True, False
+                yield answer
 
 
-def _excerpt(post: PostDocument, characters: int) -> Excerpt:
-    return Excerpt(post_id=post.post_id, author=post.author, text=opening(own_lines(post), characters))
+def _best_threads(snapshot: Snapshot, replies: Replies, limit: int, bar: float) -> list[ThreadSummary]:
+    """In the order of a search. A thread that has no answer is as good as its place suggests."""
+    evidence = replies.evidence
+    reached = np.flatnonzero((evidence.held != 0) | evidence.close_threads())
+    order = reached[np.argsort(-snapshot.ranker.thread_scores(evidence)[reached], kind="stable")]
+    chances = dict(zip(replies.owners.tolist(), replies.confidences.tolist(), strict=True))
+    fitting = [rank for rank, place in enumerate(order[:COMPARED].tolist()) if chances.get(place, 0) >= bar]
+    kept = [place for place in order[: max(fitting, default=-1) + 1].tolist() if chances.get(place, 1) >= bar]
+    found = snapshot.summaries(evidence.threads.take(np.array(kept[:limit], np.int64)))
+    for summary, place in zip(found, kept, strict=False):
+        summary.confidence = round(chances[place], 4) if place in chances else None
+    return found
+
+
+def _reached(evidence: CandidateFeatures) -> Bools:
+    """[posts] whether its thread has a word of the query, or is close to it in meaning."""
+    reached: Bools = ((evidence.held != 0) | evidence.close_threads())[evidence.thread_of_posts()]
+    return reached
+
+
+def _meeting(evidence: CandidateFeatures, conditions: Conditions) -> Bools:
+    """[posts] An answer need not repeat a required phrase, but its question must not have an excluded one."""
+    questions = evidence.passing(Conditions(excluded=conditions.excluded))[evidence.post_starts[:-1]]
+    own = evidence.passing(replace(conditions, required=(), forms_in_post=()))
+    meeting: Bools = own & questions[evidence.thread_of_posts()]
+    return meeting

@@ -11,21 +11,18 @@ from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import Matches
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.qa.verdicts import STATE_NAMES
-from threadseek.search.asking import SURE_MATCH, answer_of, match_strengths
+from threadseek.search.asking import card
 from threadseek.search.matching import Matching, Row, distinct_threads
 from threadseek.search.pins import pinned_threads
 from threadseek.search.present.explanations import explanation
 from threadseek.search.present.hits import Found, make_hits, missing_words, thread_answer
 from threadseek.search.query.syntax import parse
 from threadseek.search.query.terms import Words
-from threadseek.search.rank import features
 from threadseek.search.rank.baselines import BASELINES
-from threadseek.search.rank.ranker import Ranking
 from threadseek.search.reading import read_query, with_near_author
-from threadseek.search.results import Answer, Facets, Results
+from threadseek.search.results import Facets, Results
 from threadseek.search.snapshot import Snapshot
 
-CARD_AMONG = 3  # the answer card comes from one of the first few threads
 LAST_PAGE = f"Paging ends at {MAX_RESULTS:,} results. Add a word or a filter to reach the others."
 
 
@@ -62,6 +59,8 @@ def find(snapshot: Snapshot, text: str, request: Request) -> Results:
     for hit, entry in zip(hits, [] if request.posts else found, strict=False):
         hit.thread_answer = thread_answer(entry.thread)
     near_author = None if counts.total else with_near_author(snapshot, query)
+    evidence = matching.head.evidence if ranked and not request.offset else None
+    ranker = snapshot.rankers.get(request.ranker, snapshot.rankers["words"])
     return Results(
         total=counts.total,
         total_is_exact=counts.is_exact,
@@ -69,7 +68,7 @@ def find(snapshot: Snapshot, text: str, request: Request) -> Results:
         more=len(rows) > end,
         partial=any(hit.missing for hit in hits),
         facets=facets_of(counts.matches),
-        answer=card(snapshot, words, conditions, matching.head) if ranked and not request.offset else None,
+        answer=card(snapshot, ranker, words, conditions, evidence, pinned) if evidence else None,
         did_you_mean=near_author or reading.did_you_mean,
         corrected=reading.corrected,
         query=reading.text,
@@ -128,7 +127,7 @@ def _with_evidence(snapshot: Snapshot, words: Words, page: list[Row]) -> list[Ro
     bare = [row for row in page if row.evidence is None]
     if not bare:
         return page
-    evidence = snapshot.ranker.gather(
+    evidence = snapshot.rankers["words"].gather(
         words, distinct_threads(bare[0].found.take(np.array([row.at for row in bare])))
     )
     places = {key: place for place, key in enumerate(evidence.threads.column("key").tolist())}
@@ -165,28 +164,3 @@ def _found(
             entry.explanation = explanation(*shares) if ranked else {}
         found.append(entry)
     return found
-
-
-def card(snapshot: Snapshot, words: Words, conditions: Conditions, ranking: Ranking) -> Answer | None:
-    """A likely answer that meets the conditions, from a thread that plainly asks what the query asks."""
-    evidence = ranking.evidence
-    assert evidence is not None
-    likely = evidence.of_threads[:, features.ANSWER_PROBABILITY] > 0.5
-    sure = (match_strengths(evidence) >= SURE_MATCH) & (
-        likely | (evidence.of_threads[:, features.IS_SOLVED] > 0)
-    )
-    keys, answers = evidence.threads.column("key").tolist(), evidence.threads.column("answer")
-    for key, score in zip(
-        ranking.found.column("key")[:CARD_AMONG].tolist(), ranking.scores.tolist(), strict=False
-    ):
-        place = keys.index(key)
-        if not sure[place] or answers[place] < 0:
-            continue
-        root = evidence.post_starts[place]
-        meets = evidence.passing(replace(conditions, required=(), forms_in_post=()))[root + answers[place]]
-        if meets and evidence.passing(Conditions(excluded=conditions.excluded))[root]:
-            thread = snapshot.documents_by_key([key]).get(key)
-            answer = answer_of(snapshot, thread, words, score) if thread and thread.answer_id else None
-            if answer and not (conditions and answer.linked_from):
-                return answer
-    return None

@@ -1,7 +1,9 @@
 """The one set of matches that a page's heading, rows, counts and sorts describe, and the looser results.
 
 A match holds every word. Few threads hold every word of a long question, and seldom the best ones, so there
-the ranker's best join the set. They are chosen with the forum, year and state filters lifted, so that
+the ranker's best join the set, as they do wherever they are close in meaning.
+
+They are chosen with the forum, year and state filters lifted, so that
 choosing one of those filters leaves exactly as many matches as its count said.
 """
 
@@ -21,11 +23,12 @@ from threadseek.search.post_lists import count_posts, matching_posts, posts_by_d
 from threadseek.search.query.filters import with_some_word
 from threadseek.search.query.terms import Words
 from threadseek.search.rank.baselines import BASELINES
-from threadseek.search.rank.ranker import CandidateFeatures, Ranking
+from threadseek.search.rank.evidence import CandidateFeatures
+from threadseek.search.rank.ranker import Ranking
 from threadseek.search.snapshot import Snapshot
 
 HEAD = 100  # the ranker's first results, which every page starts from so that pages join up
-CLOSE_AMONG = 20
+CLOSE_AMONG, ALIKE_AMONG = 20, 10
 FEWEST_WORDS, FEWEST_TOKENS = 3, 5  # tokens include function words; a query below both is strict
 # From this many words on, a thread is a match by itself if it holds this share of them.
 ENOUGH = ((9, 1 / 3), (4, 1 / 2), (0, 1.0))
@@ -137,20 +140,25 @@ class Matching:
         return (row for row in _rows(ranking) if passing[starts[row.place] + row.post])
 
     def _close(self) -> list[int]:
-        """Keys of the best few threads, down to the last that holds enough of the words."""
+        """Keys of the best few threads, down to the last that holds enough of the words or means the same."""
         count = len(self._word_bits)
-        if count < 2 or (count < FEWEST_WORDS and self._words.length() < FEWEST_TOKENS):
+        is_long = count >= FEWEST_WORDS or self._words.length() >= FEWEST_TOKENS
+        learned = self._snapshot.rankers.get(self._ranker)
+        if count < 2 or not (is_long or (learned and learned.vectors)):
             return []
         lifted = replace(self._conditions, forums=(), years=(), states=(), post_years=())
         ranking = self._ranked(lifted, HEAD)
+        assert ranking.evidence is not None
         enough = count * next(share for fewest, share in ENOUGH if count >= fewest)
         rows = [row for row in _rows(ranking) if _held(row) & self._all_bits]
-        holds_enough = (
+        alike = ranking.evidence.close_threads()
+        is_enough = (
             at
             for at in reversed(range(len(rows)))
-            if sum(_held(rows[at]) & bits == bits for bits in self._word_bits) >= enough
+            if (at < ALIKE_AMONG and alike[rows[at].place])
+            or (is_long and sum(_held(rows[at]) & bits == bits for bits in self._word_bits) >= enough)
         )
-        best = rows[: min(next(holds_enough, -1) + 1, CLOSE_AMONG)]
+        best = rows[: min(next(is_enough, -1) + 1, CLOSE_AMONG)]
         return list(dict.fromkeys(row.key for row in best if _held(row) & self._all_bits != self._all_bits))
 
     def _ranked(self, conditions: Conditions, depth: int) -> Ranking:
@@ -161,8 +169,9 @@ class Matching:
         return self._rankings[conditions][1]
 
     def _rank(self, conditions: Conditions, depth: int) -> Ranking:
-        snapshot, words, ranker = self._snapshot, self._words, self._snapshot.ranker
+        snapshot, words, ranker = self._snapshot, self._words, self._snapshot.rankers["words"]
         if self._ranker not in BASELINES:
+            ranker = snapshot.rankers[self._ranker]
             return (ranker.posts if self._posts else ranker.threads)(words, conditions, depth)
         if conditions:
             passing = snapshot.index.top_threads(words.sought(), conditions, MAX_RESULTS)

@@ -9,7 +9,7 @@ from threadseek.forum.arrays.jit import offsets
 from threadseek.indexer.engine import NO_TERMS, Candidates, Index, Matches
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.schema.records import SECONDS_A_DAY, UNDATED, name_hash
-from threadseek.search.rank.ranker import post_places, posts_at
+from threadseek.search.rank.evidence import post_places, posts_at
 
 MOST_THREADS = 10_000  # that are read for one list
 

@@ -45,14 +45,28 @@ class Hit(msgspec.Struct, kw_only=True):
     explanation: dict[str, float] | None = None  # each feature's share of the score, on request
 
 
-class Answer(Hit, kw_only=True):
-    """A post that answers its thread's question."""
+class ThreadSummary(msgspec.Struct, kw_only=True):
+    thread_id: str
+    title: str
+    author: str | None
+    created_at: str | None
+    forum: str | None
+    state: str
+    posts: int
+    confidence: float | None = None  # in a list for a question: that its best reply answers it
 
+
+class Answer(Hit, kw_only=True):
+    """A reply, offered as the answer to the visitor's question. Its snippet is the passage that answers."""
+
+    confidence: float = 0.0  # the chance that it answers the visitor's question
     accepted: bool  # marked by the source or the forum's owner, rather than our guess
     chosen_by_owner: bool = False
-    probability: float
+    probability: float  # that it answers its own thread
     reason: str
-    question: Excerpt
+    passage_line: int = 0  # the line of the post's body at which the snippet begins, from 0
+    agreeing: list[ThreadSummary] = []  # other threads whose answer says the same
+    question: Excerpt  # the post that it replies to: the thread's first, or a later member's question
     path: list[Excerpt] = []  # the replies that lead from the question to the answer, both excluded
     replies_between: int = 0  # `path` has only the last six of them
     confirmed_by: Excerpt | None = None
@@ -87,17 +101,8 @@ class Answers(msgspec.Struct, kw_only=True):
     total: int
     hits: list[Answer]
     message: str | None = None  # set when nothing good was found
+    nearest: list[ThreadSummary] = []  # then, the threads that come nearest
     corrected: str | None = None  # the question that was asked instead, because its slips were plain
-
-
-class ThreadSummary(msgspec.Struct, kw_only=True):
-    thread_id: str
-    title: str
-    author: str | None
-    created_at: str | None
-    forum: str | None
-    state: str
-    posts: int
 
 
 class OpenQuestion(ThreadSummary, kw_only=True):

@@ -14,7 +14,8 @@ from threadseek.indexer.engine import Candidates
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
 from threadseek.search import asking
 from threadseek.search.query.terms import Words, read_words
-from threadseek.search.rank.ranker import posts_at
+from threadseek.search.rank.baselines import BASELINES
+from threadseek.search.rank.evidence import posts_at
 from threadseek.search.snapshot import Snapshot
 
 Unit = Literal["threads", "posts", "answers"]
@@ -26,15 +27,16 @@ def run(
     snapshot: Snapshot, queries: Mapping[str, str], unit: Unit, ranker: str = "default", depth: int = 1000
 ) -> Iterator[tuple[str, list[str]]]:
     for query, words in _read(snapshot, queries):
-        if ranker != "default":
+        if ranker in BASELINES:
             found = snapshot.baselines.rank(ranker, words, unit != "threads", depth)
             if unit == "answers":
                 found = found.take(np.flatnonzero(found.posts > 0))
             yield query, (found.threads() if unit == "threads" else found).ids()
         elif unit == "answers":
-            yield query, asking.all_answers(snapshot, words, depth)
+            yield query, asking.all_answers(snapshot, snapshot.rankers[ranker], words, depth)
         else:
-            rank = snapshot.ranker.posts if unit == "posts" else snapshot.ranker.threads
+            learned = snapshot.rankers[ranker]
+            rank = learned.posts if unit == "posts" else learned.threads
             yield query, rank(words, UNCONDITIONAL, depth).found.ids()
 
 
@@ -69,20 +71,20 @@ def _scores(
 ) -> dict[str, float]:
     if not len(threads):
         return {}
-    evidence = snapshot.ranker.gather(words, threads)
+    learned = snapshot.rankers.get(ranker, snapshot.rankers["words"])
+    evidence = learned.gather(words, threads)
     scores: Floats
-    if ranker != "default":
+    if ranker in BASELINES:
         scores = snapshot.baselines.post_scores(threads, ranker, words)
         scores = np.maximum.reduceat(scores, evidence.post_starts[:-1]) if unit == "threads" else scores
     else:
         # Whatever made the run knew things that we do not, such as clicks, so its order counts too.
         scores = -GIVEN_ORDER_WEIGHT * np.log1p(np.arange(len(threads)))
         if unit == "threads":
-            scores += snapshot.ranker.thread_scores(evidence)
+            scores += learned.thread_scores(evidence)
         else:
-            scores = scores[evidence.thread_of_posts()] + snapshot.ranker.post_scores(
-                evidence, unit == "answers"
-            )
+            of_posts = learned.answer_scores if unit == "answers" else learned.post_scores
+            scores = scores[evidence.thread_of_posts()] + of_posts(evidence)
     scored = threads if unit == "threads" else evidence.as_posts(np.arange(len(scores)))
     return dict(zip(scored.ids(), scores.tolist(), strict=True))
 

@@ -7,6 +7,7 @@ import msgspec
 from threadseek.forum.errors import NotFoundError, QueryError
 from threadseek.forum.limits import MAX_QUERY_CHARACTERS, MAX_QUESTION_CHARACTERS, MAX_RESULTS
 from threadseek.forum.settings import Settings
+from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import NO_TERMS, Engine
 from threadseek.indexer.engines.choice import open_engine
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
@@ -15,6 +16,7 @@ from threadseek.indexer.schema.records import name_hash
 from threadseek.qa.verdicts import PROBABLY_SOLVED, SOLVED, UNANSWERED
 from threadseek.search import asking
 from threadseek.search.finding import Request, facets_of, find
+from threadseek.search.pins import pinned_threads
 from threadseek.search.present.snippets import highlights, opening
 from threadseek.search.query.syntax import parse
 from threadseek.search.query.terms import Words
@@ -42,12 +44,13 @@ class Searcher:
 
     def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
         self.engine = engine or open_engine(settings)
+        self._meaning = settings.meaning
         self.last_snapshot: Snapshot | None = None
 
     def snapshot(self) -> Snapshot:
         index, snapshot = self.engine.open(), self.last_snapshot
         if snapshot is None or snapshot.index is not index:
-            snapshot = self.last_snapshot = Snapshot(index)
+            snapshot = self.last_snapshot = Snapshot(index, meaning=self._meaning)
         return snapshot
 
     def check(self) -> None:
@@ -81,7 +84,8 @@ class Searcher:
             raise QueryError("The question is empty. Over HTTP, send it as “q”.")
         snapshot = self.snapshot()
         words, corrected = read_question(snapshot, question, literal)
-        return msgspec.structs.replace(asking.ask(snapshot, words, limit), corrected=corrected)
+        pinned = list(map(stable_hash, pinned_threads(snapshot.index.manifest, corrected or question)))
+        return msgspec.structs.replace(asking.ask(snapshot, words, limit, pinned), corrected=corrected)
 
     def thread(self, thread_id: str) -> ThreadDocument:
         thread = self.snapshot().thread(thread_id)
@@ -91,11 +95,7 @@ class Searcher:
 
     def similar(self, thread_id: str, limit: int = 5) -> list[ThreadSummary]:
         snapshot = self.snapshot()
-        ranking = snapshot.ranker.threads(
-            _question_of(snapshot, self.thread(thread_id)), UNCONDITIONAL, limit + 1
-        )
-        found = snapshot.summaries(ranking.found)
-        return [thread for thread in found if thread.thread_id != thread_id][:limit]
+        return asking.similar(snapshot, _question_of(snapshot, self.thread(thread_id)), limit)
 
     def suggest(self, prefix: str, limit: int = 8) -> list[ThreadSummary]:
         """Threads whose title has the words typed so far, the last of them perhaps unfinished."""
@@ -143,7 +143,9 @@ class Searcher:
 
 
 def _question_of(snapshot: Snapshot, thread: ThreadDocument) -> Words:
-    return snapshot.words(f"{thread.title}\n{own_text(thread.posts[0])[:THREAD_QUERY_CHARACTERS]}")
+    words = snapshot.words(f"{thread.title}\n{own_text(thread.posts[0])[:THREAD_QUERY_CHARACTERS]}")
+    words.thread = stable_hash(thread.thread_id)
+    return words
 
 
 def _check_length(text: str, most: int, what: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from threadseek.forum.settings import MeaningSettings
 from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import Candidates, Index
 from threadseek.indexer.schema.documents import ThreadDocument, decode_document
@@ -10,18 +11,25 @@ from threadseek.search.query.lexicon import Lexicon
 from threadseek.search.query.spelling import Speller
 from threadseek.search.query.terms import Words, read_words
 from threadseek.search.query.variants import Variants
+from threadseek.search.query.vectors import QueryVectors
 from threadseek.search.rank.baselines import Baselines
 from threadseek.search.rank.ranker import Ranker
 from threadseek.search.results import ThreadSummary
 
 
 class Snapshot:
-    def __init__(self, index: Index, model: SearchModel | None = None) -> None:
+    def __init__(
+        self, index: Index, model: SearchModel | None = None, meaning: MeaningSettings | None = None
+    ) -> None:
         """Another `model` than the index's own is for experiments: the stored weights stay as they are."""
         self.model = model or index.manifest.model
         self.index = index
         self.language = index.manifest.language
-        self.ranker = Ranker(index, self.model)
+        space = index.manifest.space
+        self.ranker = Ranker(
+            index, self.model, QueryVectors(index, space, meaning or MeaningSettings()) if space else None
+        )
+        self.rankers = {"default": self.ranker, "words": Ranker(index, self.model)}
         self.baselines = Baselines(index, self.model.mixture())
         self.lexicon = Lexicon(index)
         self.speller = Speller(index, self.lexicon)

@@ -38,7 +38,9 @@ def print_results(results: "Results", unit: str, offset: int) -> None:
             click.echo()
             _say("Looser results:", bold=True)
         _print_hit(hit, f"{rank}.", results.dated_by)
-        if hit.missing:
+        if hit.by_meaning:
+            _say("Found by its meaning: it has none of your words.", 4, dim=True)
+        elif hit.missing:
             _say(f"Missing: {', '.join(hit.missing)}", 4, dim=True)
         if hit.explanation is not None:
             shares = ", ".join(f"{name} {share:+.2f}" for name, share in hit.explanation.items())
@@ -48,7 +50,9 @@ def print_results(results: "Results", unit: str, offset: int) -> None:
 def print_answers(answers: "Answers") -> None:
     _print_correction(answers.corrected)
     if answers.message:
-        _say(answers.message)
+        _say(answers.message + " These threads come nearest:" * bool(answers.nearest))
+    for thread in answers.nearest:
+        _say(f"{thread.title} (thread {thread.thread_id})", 4)
     for rank, answer in enumerate(answers.hits, 1):
         _print_answer(answer, f"{rank}.")
 
@@ -114,13 +118,22 @@ def _print_answer(answer: "Answer", label: str) -> None:
         _say(f"… {earlier:,} more in between", 4, dim=True)
     for step in answer.path:
         _say(f"Then {step.author or 'someone'}: {step.text}", 4, dim=True)
+    standing = (
+        "Pinned by the owner" if answer.pinned else f"{answer.confidence:.0%} sure that this answers you"
+    )
     marked = "Chosen answer" if answer.chosen_by_owner else "Accepted answer"
-    standing = marked if answer.accepted else f"Likely answer ({answer.probability:.0%})"
+    standing = _joined(standing, f"{marked} of its thread" * answer.accepted)
     _say(
         _joined(standing, answer.reason, answer.linked_from and f"linked from thread {answer.linked_from}"),
         4,
         dim=True,
     )
+    if answer.agreeing:
+        _say(
+            f"Other threads say the same: {', '.join(other.thread_id for other in answer.agreeing)}",
+            4,
+            dim=True,
+        )
     if answer.confirmed_by:
         _say(
             f"Confirmed by {answer.confirmed_by.author or 'someone'}: {answer.confirmed_by.text}", 4, dim=True

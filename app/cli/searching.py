@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from threadseek.search.runs import Unit
     from threadseek.search.searcher import Searcher
 
-RANKERS = ("default", "bm25", "post", "thread", "dialogue")
+RANKERS = ("default", "words", "bm25", "post", "thread", "dialogue")
 
 ranker_option = click.option("--ranker", type=click.Choice(RANKERS), default="default", help="How to rank.")
 literal_option = click.option("--literal", is_flag=True, help="Search for slips as they are typed.")

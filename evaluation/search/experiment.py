@@ -21,7 +21,8 @@ from threadseek.forum.settings import Settings
 from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.build.builder import Variation
 from threadseek.indexer.engine import Engine
-from threadseek.indexer.schema.search_model import FILE_NAME, load_search_model
+from threadseek.indexer.model import SEARCH, load_search_model
+from threadseek.learning.model_file import Seen
 from threadseek.search.rank.baselines import BASELINES
 from threadseek.search.runs import Unit, thread_places, threads_holding
 from threadseek.search.snapshot import Snapshot
@@ -166,7 +167,10 @@ def train(settings: Settings, prepared: Prepared) -> Training:
     )
     kept = bool(tuned.mean() > current.mean())
     if kept:
-        tuner.fit().save(settings.models_folder / FILE_NAME)
+        seen = Seen.of(
+            queries=(text for each in (judged, *prepared.others) for text in each.queries.values())
+        )
+        SEARCH.save_own(settings.models_folder, tuner.fit(), seen, settings.language)
     return Training(
         len(current), float(current.mean()), float(tuned.mean()), paired_randomisation(tuned, current), kept
     )
@@ -185,7 +189,11 @@ class _Describer:
 
 
 def _run_name(file: Path, files: Sequence[Path]) -> str:
-    unique = sum(other.name == file.name for other in files) == 1 and file.name not in (*BASELINES, "default")
+    unique = sum(other.name == file.name for other in files) == 1 and file.name not in (
+        *BASELINES,
+        "default",
+        "words",
+    )
     return file.name if unique else str(file.resolve())
 
 

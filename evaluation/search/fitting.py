@@ -1,31 +1,45 @@
-"""Fit the reranker's weights: a softmax over each query's candidates, with a Gaussian prior."""
+"""Fit a ranker's weights: a softmax over each query's candidates, with a Gaussian prior."""
 
-import random
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 from scipy.optimize import minimize
 
 from threadseek.evaluation.search.judged import Judged
-from threadseek.forum.arrays.jit import Bools, Floats, offsets
-from threadseek.forum.text.tokens import tokenizer
-from threadseek.indexer.engine import Index
+from threadseek.forum.arrays.jit import Float32s, Floats
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
-from threadseek.indexer.schema.documents import own_text
-from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.indexer.schema.search_model import WORDS, Pairs, RankerModel, SearchModel
+from threadseek.learning.softmax import Choices
+from threadseek.search.asking import Replies
 from threadseek.search.query.terms import read_words
-from threadseek.search.rank import features
-from threadseek.search.rank.features import LOWEST_WEIGHTS, POST_FEATURES, THREAD_FEATURES
-from threadseek.search.rank.ranker import CandidateFeatures, Weights
-from threadseek.search.snapshot import Snapshot
-
-Pairs = dict[str, tuple[float, float]]
+from threadseek.search.rank import confidence
+from threadseek.search.rank.code_features import CODES_HELD
+from threadseek.search.rank.evidence import CandidateFeatures
+from threadseek.search.rank.ranker import POST_FEATURES, THREAD_FEATURES, Ranker, Weights
 
 PRIOR_STRENGTH = 5.0  # on standardised features
 LENGTH_TIE = 50.0  # pulls a feature's two weights together
-KNOWN_ITEMS, KNOWN_ITEM_WEIGHT, PASSAGE_WORDS = 300, 0.3, (3, 8)
+RIVALS = {"threads": 80, "posts": 200, "answers": 200}  # of a query's candidates, the strongest are enough
+CONFIDENCE_DEPTH, CONFIDENCE_PRIOR = 5, 2.0
+UNJUDGED = -1
+
+# A feature is good news unless named here. Keeping its weight from going negative carries over better to
+# other forums. The last four are promises: a title finds its thread and opens its first post, and so does a
+# pasted message or a code.
+LOWEST_WEIGHTS = {
+    **dict.fromkeys(["number of posts", "thread length", "question length"], -math.inf),
+    **dict.fromkeys(["no words in the post", "is the first post", "post length", "by the asker"], -math.inf),
+    **dict.fromkeys(["place in the thread", "about a later question", "has no vector"], -math.inf),
+    "exact title": 3.0,
+    "opens the exact title": 4.0,
+    "the very wording": 2.0,
+    CODES_HELD: 2.0,
+}
+# Judgments made from links teach these. With vectors, they count only for threads that are near the query.
+POPULARITY = ("links here", "is linked to", "links to the post")
+NOT_FOR_ANSWERS = ("exact title", "opens the exact title", "words around links here", "words in links here")
 
 
 @dataclass(slots=True)
@@ -34,123 +48,162 @@ class Lesson:
 
     query: str
     evidence: CandidateFeatures
-    relevant: Bools  # [threads], or [posts]
+    grades: Floats  # [threads], or [posts]; UNJUDGED where there is no judgment
+    level: int = 1  # the lowest grade that is relevant
     weight: float = 1.0
 
+    @property
+    def gains(self) -> Floats:
+        return np.where(self.grades >= self.level, 2.0**self.grades - 1, 0)
 
-def lessons_from(judged: Judged, model: SearchModel, weight: float = 1.0) -> list[Lesson]:
-    """Queries with nothing relevant among their first window of candidates teach nothing."""
-    ranker = Snapshot(judged.index, model).ranker
+
+def lessons_from(judged: Judged, ranker: Ranker, weight: float = 1.0) -> list[Lesson]:
     lessons = []
     for query, words in zip(
         judged.queries, read_words(list(judged.queries.values()), judged.index), strict=True
     ):
-        evidence = ranker.gather(words, ranker.candidates(words, UNCONDITIONAL))
+        if judged.given is None:
+            evidence = ranker.candidates(words, UNCONDITIONAL, for_posts=judged.unit != "threads")
+        else:
+            evidence = ranker.gather(words, judged.given_threads(query))
         found = (
             evidence.threads
             if judged.unit == "threads"
-            else evidence.as_posts(np.arange(len(evidence.of_posts)))
+            else evidence.as_posts(np.arange(evidence.post_starts[-1]))
         )
-        wanted = judged.relevant(query)
-        relevant = np.array([name in wanted for name in found.ids()], np.bool_)
-        if relevant.any():
-            lessons.append(Lesson(query, evidence, relevant, weight))
+        grades = np.array([judged.qrels[query].get(name, UNJUDGED) for name in found.ids()], np.float64)
+        lessons.append(Lesson(query, evidence, grades, judged.level, weight))
     return lessons
 
 
-def known_items(index: Index, answers: bool = False) -> Judged:
-    """Searches for what one has read: a title for its first post, and a few words for the post they are from.
-
-    Links alone would teach that a popular thread beats the very one that was asked for. With `answers`,
-    the words come from the question, and what is wanted is the thread's answer.
-    """
-    chance = random.Random(0)
-    everything = index.everything()
-    chosen = chance.sample(np.argsort(everything.column("key")).tolist(), min(KNOWN_ITEMS, len(everything)))
-    queries, qrels = {}, {}
-    for thread in filter(None, Snapshot(index).documents(everything.take(np.array(chosen, np.int64)))):
-        post = thread.posts[0] if answers else chance.choice(thread.posts)
-        text, length = own_text(post), chance.randint(*PASSAGE_WORDS)
-        tokens = tokenizer(index.manifest.language).tokenize([text])
-        if chance.random() < 0.5 or len(tokens.terms) <= length:
-            post, text = thread.posts[0], thread.title
-        else:
-            first = chance.randrange(len(tokens.terms) - length)
-            text = text[tokens.starts[first] : tokens.ends[first + length]]
-        if wanted := thread.answer_id if answers else post.post_id:
-            queries[f"known {wanted}"], qrels[f"known {wanted}"] = text, {wanted: 1}
-    return Judged(index, queries, qrels, "answers" if answers else "posts")
+def fit_threads(lessons: Sequence[Lesson], start: SearchModel, kind: str) -> SearchModel:
+    names = _names(THREAD_FEATURES, kind)
+    examples = [
+        _Example(
+            lesson, _columns(lesson.evidence.of_threads, names), lesson.gains, np.zeros(len(lesson.grades))
+        )
+        for lesson in lessons
+        if lesson.gains.any()
+    ]
+    return start.with_ranker(kind, threads=_fit(examples, names, _of(start, kind).threads, RIVALS["threads"]))
 
 
-def fit_threads(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
-    rows = ((lesson, lesson.evidence.of_threads, lesson.relevant, 0.0) for lesson in lessons)
-    return msgspec.structs.replace(start, thread_weights=_fit(rows, THREAD_FEATURES, start.thread_weights))
-
-
-def fit_posts(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
+def fit_posts(lessons: Sequence[Lesson], start: SearchModel, kind: str) -> SearchModel:
     """What a post adds to its thread's score."""
-    fitted = _fit(_post_rows(lessons, start, False), POST_FEATURES, start.post_weights)
-    return msgspec.structs.replace(start, post_weights=fitted)
+    names, of_threads, examples = _names(POST_FEATURES, kind), Weights(_of(start, kind).threads), []
+    for lesson in lessons:
+        if lesson.gains.any():
+            evidence = lesson.evidence
+            scores = of_threads.scores(evidence.of_threads, evidence.longness)[evidence.thread_of_posts()]
+            examples.append(_Example(lesson, _columns(evidence.of_posts, names), lesson.gains, scores))
+    return start.with_ranker(kind, posts=_fit(examples, names, _of(start, kind).posts, RIVALS["posts"]))
 
 
-def fit_answers(lessons: Sequence[Lesson], start: SearchModel) -> SearchModel:
-    """What a reply adds to its thread's score, as an answer."""
-    fitted = _fit(_post_rows(lessons, start, True), POST_FEATURES, start.answer_weights)
-    return msgspec.structs.replace(start, answer_weights=fitted)
-
-
-def _post_rows(
-    lessons: Sequence[Lesson], model: SearchModel, replies_only: bool
-) -> Iterator[tuple[Lesson, Floats, Bools, Floats]]:
-    of_threads = Weights(THREAD_FEATURES, model.thread_weights)
+def fit_answers(lessons: Sequence[Lesson], start: SearchModel, kind: str) -> SearchModel:
+    """Of a reply's features and its thread's."""
+    of_threads, of_posts = (
+        [name for name in names if name not in POPULARITY + NOT_FOR_ANSWERS]
+        for names in (THREAD_FEATURES, POST_FEATURES)
+    )
+    examples = []
     for lesson in lessons:
         evidence = lesson.evidence
-        scores = (evidence.of_threads @ of_threads.at(evidence.longness))[evidence.thread_of_posts()]
-        kept = (evidence.of_posts[:, features.IS_FIRST] == 0) | (not replies_only)
-        if lesson.relevant[kept].any():
-            yield lesson, evidence.of_posts[kept], lesson.relevant[kept], scores[kept]
+        replies = np.flatnonzero(evidence.of_posts["is the first post"] == 0)
+        if lesson.gains[replies].any():
+            threads = _columns(evidence.of_threads, of_threads)[evidence.thread_of_posts()[replies]]
+            rows = np.hstack((threads, _columns(evidence.of_posts, of_posts)[replies]))
+            examples.append(_Example(lesson, rows, lesson.gains[replies], np.zeros(len(replies))))
+    fitted = _fit(examples, of_threads + of_posts, _of(start, kind).answers, RIVALS["answers"])
+    return start.with_ranker(kind, answers=fitted)
 
 
-def _fit(
-    examples: Iterator[tuple[Lesson, Floats, Bools, Floats | float]],
-    names: Sequence[str],
-    start: Mapping[str, tuple[float, float]],
-) -> Pairs:
-    """Each example is a lesson, its candidates' features, which are relevant, and their scores so far."""
-    listed = list(examples)
-    if not listed:
+def fit_confidence(taught: Sequence[tuple[Replies, Floats, float]]) -> dict[str, float]:
+    """From each query's replies, whether each answers it (or UNJUDGED), and the query's weight."""
+    from sklearn.linear_model import LogisticRegression
+
+    rows, right, weights = [], [], []
+    for replies, answers, weight in taught:
+        judged = np.flatnonzero(answers[:CONFIDENCE_DEPTH] != UNJUDGED)
+        rows.append(replies.inputs[judged])
+        right.append(answers[judged])
+        weights.append(weight / np.sqrt(judged + 1))  # the first reply decides whether there is an answer
+    inputs = np.vstack(rows)[:, 1:]
+    centre, spread = inputs.mean(0), inputs.std(0) + 0.01
+    model = LogisticRegression(C=1 / CONFIDENCE_PRIOR, max_iter=1000)
+    model.fit((inputs - centre) / spread, np.concatenate(right), np.concatenate(weights))
+    slopes = model.coef_[0] / spread
+    fitted = np.append(model.intercept_[0] - slopes @ centre, slopes).round(4).tolist()
+    return {name: weight for name, weight in zip(confidence.INPUTS, fitted, strict=True) if weight}
+
+
+@dataclass(slots=True)
+class _Example:
+    lesson: Lesson
+    rows: Float32s  # [candidates, features]
+    gains: Floats
+    scores: Floats  # so far
+
+
+def _of(model: SearchModel, kind: str) -> RankerModel:
+    return model.rankers.get(kind, RankerModel())
+
+
+def _names(features: Sequence[str], kind: str) -> list[str]:
+    return [name for name in features if kind == WORDS or name not in POPULARITY]
+
+
+def _columns(features: Mapping[str, Floats], names: Sequence[str]) -> Float32s:
+    zeros = np.zeros_like(next(iter(features.values())))
+    return np.array([features.get(name, zeros) for name in names], np.float32).T
+
+
+def _fit(examples: Sequence[_Example], names: Sequence[str], start: Pairs, rivals: int) -> Pairs:
+    """A first fit, on some of the queries, tells which candidates are worth fitting on."""
+    if not examples:
         return dict(start)
-    sizes = [len(relevant) for _, _, relevant, _ in listed]
-    firsts, owners = offsets(sizes)[:-1], np.repeat(np.arange(len(listed)), sizes)
-    rows = np.vstack([(found - found.mean(0)).astype(np.float32) for _, found, _, _ in listed])
-    spread = rows.std(0).astype(np.float64) + 0.01
-    given = np.concatenate([np.broadcast_to(scores, len(relevant)) for _, _, relevant, scores in listed])
-    lesson_weights = np.array([lesson.weight for lesson, *_ in listed])
-    longness = np.array([lesson.evidence.longness for lesson, *_ in listed])[owners]
-    blend = np.column_stack((1 - longness, longness))
-    targets = (
-        np.concatenate([relevant / relevant.sum() for _, _, relevant, _ in listed]) * lesson_weights[owners]
-    )
-    centre = np.array([start.get(name, (0.0, 0.0)) for name in names]) * spread[:, None]
+    centre = np.array([start.get(name, (0.0, 0.0)) for name in names])
+    rough = _minimise(examples[:: max(len(examples) // 150, 1)], names, centre, 1e-4)
+    strongest = []
+    for example in examples:
+        longness = example.lesson.evidence.longness
+        scores = example.scores + example.rows @ (rough @ (1 - longness, longness))
+        kept = np.lexsort((-scores, example.gains == 0))[:rivals]
+        strongest.append(
+            _Example(example.lesson, example.rows[kept], example.gains[kept], example.scores[kept])
+        )
+    pairs = _minimise(strongest, names, centre, 1e-6).round(3).tolist()
+    return {name: (short, long) for name, (short, long) in zip(names, pairs, strict=True) if short or long}
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
+
+def _minimise(examples: Sequence[_Example], names: Sequence[str], centre: Floats, tolerance: float) -> Floats:
+    sizes = np.array([len(example.gains) for example in examples])
+    rows = np.vstack([example.rows - example.rows.mean(0) for example in examples])
+    varies, spread = rows.any(0), rows.std(0).astype(np.float64) + 0.01
+    choices = Choices(
+        rows[:, varies] / spread[varies].astype(np.float32),
+        np.concatenate([example.gains / example.gains.sum() for example in examples]),
+        np.concatenate([example.scores for example in examples]),
+        np.repeat([example.lesson.weight for example in examples], sizes),
+        sizes,
+    )
+    longness = np.repeat([example.lesson.evidence.longness for example in examples], sizes)
+    blend = np.column_stack((1 - longness, longness)).astype(np.float32)
+    prior = (centre * spread[:, None])[varies]
+
+    def posterior(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(-1, 2)
-        scores = given + ((rows @ (weights / spread[:, None]).astype(np.float32)) * blend).sum(1)
-        scores -= np.maximum.reduceat(scores, firsts)[owners]
-        totals = np.add.reduceat(np.exp(scores), firsts)
-        errors = np.exp(scores) * (lesson_weights / totals)[owners] - targets
-        moved = weights - centre
+        loss, slopes = choices.loss(np.einsum("ij,ij->i", choices.rows @ weights.astype(np.float32), blend))
+        moved = weights - prior
         apart = moved - moved[:, ::-1]
         penalty = PRIOR_STRENGTH * (moved**2).sum() / 2 + LENGTH_TIE * (apart**2).sum() / 4
-        gradient = rows.T @ (errors[:, None] * blend).astype(np.float32) / spread[:, None]
-        value = lesson_weights @ np.log(totals) - targets @ scores + penalty
-        return float(value), (gradient + PRIOR_STRENGTH * moved + LENGTH_TIE * apart).ravel()
+        gradient = choices.rows.T @ (slopes.astype(np.float32)[:, None] * blend)
+        return loss + penalty, (gradient + PRIOR_STRENGTH * moved + LENGTH_TIE * apart).ravel()
 
-    bounds = [
-        (lowest, None) for lowest in ([LOWEST_WEIGHTS.get(name, 0) for name in names] * spread).repeat(2)
-    ]
+    lowest = ([LOWEST_WEIGHTS.get(name, 0) for name in names] * spread)[varies].repeat(2)
+    bounds = [(bound, None) for bound in lowest]
     best = minimize(
-        loss, centre.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
-    ).x
-    pairs = (best.reshape(-1, 2) / spread[:, None]).round(3).tolist()
-    return {name: (short, long) for name, (short, long) in zip(names, pairs, strict=True) if short or long}
+        posterior, prior.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": tolerance}
+    )
+    fitted = centre.copy()
+    fitted[varies] = best.x.reshape(-1, 2) / spread[varies, None]
+    return fitted

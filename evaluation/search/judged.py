@@ -4,6 +4,7 @@ import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,8 @@ from threadseek.forum.errors import ThreadseekError
 from threadseek.forum.settings import Settings
 from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.build import builder as build
-from threadseek.indexer.engine import Index, Manifest
+from threadseek.indexer.build.vectors import add_vectors
+from threadseek.indexer.engine import Candidates, Index, Manifest
 from threadseek.indexer.engines.embedded.engine import EmbeddedEngine
 from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.search import runs
@@ -23,7 +25,7 @@ FOLDS = 5
 Qrels = dict[str, dict[str, int]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Judged:
     index: Index
     queries: dict[str, str]  # those that have judgments
@@ -44,22 +46,33 @@ class Judged:
         return replace(self, queries=kept, qrels={query: self.qrels[query] for query in kept})
 
     def run(self, model: SearchModel | None = None, ranker: str = "default") -> dict[str, list[str]]:
-        snapshot = Snapshot(self.index, model)
+        return self.run_on(Snapshot(self.index, model), ranker)
+
+    def run_on(self, snapshot: Snapshot, ranker: str = "default") -> dict[str, list[str]]:
         if self.given is None:
             return dict(runs.run(snapshot, self.queries, self.unit, ranker))
         given = {query: self.given.get(query, []) for query in self.queries}
         return dict(runs.rerank(snapshot, self.queries, given, self.unit, ranker))
 
-    def by_thread(self) -> "Judged":
-        """The same queries, with a relevant post standing for its thread."""
+    def given_threads(self, query: str) -> Candidates:
+        return threads_holding(*self._places, (self.given or {}).get(query, ()))
+
+    @cached_property
+    def _places(self) -> tuple[Candidates, dict[int, int]]:
+        everything = self.index.everything()
+        return everything, thread_places(everything, self.unit)
+
+    def by_thread(self, graded: bool = False) -> "Judged":
+        """The same queries, with a relevant post standing for its thread; if `graded`, with its grade."""
         if self.unit == "threads":
             return self
-        everything = self.index.everything()
-        places, qrels = thread_places(everything, self.unit), {}
-        for query in self.qrels:
-            qrels[query] = dict.fromkeys(
-                threads_holding(everything, places, self.relevant(query)).ids(), self.level
-            )
+        qrels: Qrels = {query: {} for query in self.qrels}
+        for query, grades in self.qrels.items():
+            for grade in sorted(set(grades.values())):
+                if graded or grade >= self.level:
+                    posts = (name for name in grades if grades[name] == grade)
+                    threads = threads_holding(*self._places, posts).ids()
+                    qrels[query] |= dict.fromkeys(threads, grade if graded else self.level)
         return replace(self, qrels=qrels, unit="threads", given=None)
 
     def folds(self) -> list[set[str]]:
@@ -112,4 +125,6 @@ def scratch_index(settings: Settings, like: Manifest, variation: build.Variation
         engine = EmbeddedEngine(Path(folder))
         with Archive.open(settings.data_folder) as archive:
             build.rebuild(settings, archive, engine, like.model, like.fingerprint, variation)
+        if like.space:
+            add_vectors(settings, engine, cached_for=like.generation)
         yield engine.open()

@@ -10,12 +10,14 @@ import numpy as np
 from threadseek.evaluation.measures import per_query
 from threadseek.evaluation.search import fitting
 from threadseek.evaluation.search.judged import Judged
+from threadseek.evaluation.search.known_items import KNOWN_ITEM_WEIGHT, known_items
 from threadseek.forum.progress import progress
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
 from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.indexer.smoothing import Smoothing
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank.baselines import Baselines
+from threadseek.search.snapshot import Snapshot
 
 GRID: Mapping[str, Sequence[float]] = {
     "collection": (0.3, 0.6, 0.85),
@@ -72,11 +74,14 @@ class _Lessons:
 class Tuner:
     """Fits a model to sets of judged queries. A query id names the same question in every set."""
 
-    def __init__(self, sets: Sequence[Judged], start: SearchModel, tune_smoothing: bool = True) -> None:
+    def __init__(
+        self, sets: Sequence[Judged], start: SearchModel, tune_smoothing: bool = True, ranker: str = "default"
+    ) -> None:
         """The smoothing is tuned on the first set."""
-        self._sets, self._start = sets, start
+        self._sets, self._start, self._ranker = sets, start, ranker
         self._search = SmoothingSearch(sets[0], start.mixture()) if tune_smoothing else None
-        self._known = fitting.known_items(sets[0].index)
+        self._known = known_items(sets[0].index)
+        self._kind = Snapshot(sets[0].index).rankers[ranker].kind
         self._lessons: dict[Smoothing, _Lessons] = {}
 
     def fit(self, held_out: Collection[str] = ()) -> SearchModel:
@@ -86,9 +91,11 @@ class Tuner:
             self._lessons = {smoothing: self._gather(model)}
         lessons = self._lessons[smoothing]
         model = fitting.fit_threads(
-            [lesson for lesson in lessons.threads if lesson.query not in held_out], model
+            [lesson for lesson in lessons.threads if lesson.query not in held_out], model, self._kind
         )
-        return fitting.fit_posts([lesson for lesson in lessons.posts if lesson.query not in held_out], model)
+        return fitting.fit_posts(
+            [lesson for lesson in lessons.posts if lesson.query not in held_out], model, self._kind
+        )
 
     def cross_validate(self, folds: Sequence[set[str]], sets: Sequence[Judged]) -> list[Run]:
         """For each set, every query's ranking by a model that was fitted without its fold."""
@@ -97,18 +104,19 @@ class Tuner:
             for fold in folds:
                 model = self.fit(fold)
                 for judged, run in zip(sets, found, strict=True):
-                    run.update(judged.only(fold).run(model))
+                    run.update(judged.only(fold).run(model, self._ranker))
                 advance(1)
         return found
 
     def _gather(self, model: SearchModel) -> _Lessons:
+        ranker = Snapshot(self._sets[0].index, model).rankers[self._ranker]
         by_thread = [judged for judged in self._sets if judged.unit == "threads"] or [
             self._sets[0].by_thread()
         ]
         by_post = [judged for judged in self._sets if judged.unit != "threads"]
-        threads = [lesson for judged in by_thread for lesson in fitting.lessons_from(judged, model)]
-        posts = [lesson for judged in by_post for lesson in fitting.lessons_from(judged, model)]
-        threads += fitting.lessons_from(self._known.by_thread(), model, fitting.KNOWN_ITEM_WEIGHT)
+        threads = [lesson for judged in by_thread for lesson in fitting.lessons_from(judged, ranker)]
+        posts = [lesson for judged in by_post for lesson in fitting.lessons_from(judged, ranker)]
+        threads += fitting.lessons_from(self._known.by_thread(), ranker, KNOWN_ITEM_WEIGHT)
         if posts:
-            posts += fitting.lessons_from(self._known, model, fitting.KNOWN_ITEM_WEIGHT)
+            posts += fitting.lessons_from(self._known, ranker, KNOWN_ITEM_WEIGHT)
         return _Lessons(threads, posts)

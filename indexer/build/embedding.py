@@ -8,13 +8,11 @@ import numpy as np
 from threadseek.forum.arrays.jit import offsets
 from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.schema.documents import PostDocument, ThreadDocument, own_text
-from threadseek.indexer.schema.vectors import TITLE, VectorBatch, Vectors
+from threadseek.indexer.schema.vectors import LEAST_ANSWER_CHANCE, TITLE, VectorBatch, Vectors
 from threadseek.meaning.forum_vectors import DIMENSIONS, Bags, ForumVectors, learn
 from threadseek.meaning.quantised import Int8s, quantise
 from threadseek.meaning.texts import REPLY_TOKENS, Text
 
-# On the Slicer forum, these are 46% of the replies and 95% of those that answer an everyday question.
-LEAST_ANSWER_CHANCE = 0.05
 ANSWER_SHARE = 0.7  # of an exchange's vector, beside the title's 1 and the question's 1
 # How often a thread teaches by each kind of pair.
 TITLE_AND_QUESTION, TITLE_AND_ANSWER, QUESTION_AND_ANSWER, POST_AND_PARENT = 0.4, 0.2, 0.2, 0.2

@@ -4,14 +4,12 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from threadseek.forum.arrays.files import replacing
-from threadseek.forum.errors import IndexUnusableError
 from threadseek.forum.progress import progress
 from threadseek.forum.settings import DEFAULT_ENCODER, Settings
 from threadseek.indexer.build.embedding import Pairs, embed, texts_of
@@ -95,21 +93,12 @@ def is_as_asked(space: Space | None, settings: Settings) -> bool:
         return True
 
 
-def encoder_of(space: Space, model: str = "") -> "Encoder":
-    """The encoder that made an index's vectors. `model` says where else this machine may have it."""
-    from threadseek.meaning.encoder import has_model, load_encoder
-
-    folder = Path(space.folder)
-    encoder = load_encoder(folder if has_model(folder) else model_folder(model or space.asked_for))
-    if encoder.digest != space.encoder:
-        raise IndexUnusableError(
-            f"The model in {encoder.folder} is not the one that made the index's vectors."
-        )
-    return encoder
-
-
 def _same_encoder(space: Space) -> tuple["Encoder | None", Space]:
-    return encoder_of(space) if space.encoder else None, space
+    if not space.encoder:
+        return None, space
+    from threadseek.meaning.encoder import find_encoder
+
+    return find_encoder(space.asked_for, space.folder, space.encoder), space
 
 
 def _new_encoder(settings: Settings, index: Index) -> tuple["Encoder | None", Space]:

@@ -15,6 +15,8 @@ from threadseek.meaning.quantised import Int8s
 
 TITLE = -1  # in place of a post's number
 NO_ROWS = np.zeros(0, np.int64)
+# A less likely reply gets no vector. That spares half of them, and loses one in twenty that would answer.
+LEAST_ANSWER_CHANCE = 0.05
 TABLE_FILE = "forum-vectors.pack"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from threadseek.indexer.smoothing import UNITS_A_NAT
 from threadseek.search.query.terms import Words
 from threadseek.search.rank.baselines import BASELINES
-from threadseek.search.rank.ranker import CandidateFeatures
+from threadseek.search.rank.evidence import CandidateFeatures
 from threadseek.search.snapshot import Snapshot
 
 
@@ -29,10 +29,11 @@ def explanation(
             shares[words.text[start:end]] = float(share)
         rest = "joined words and rounding"
     else:
-        shares = snapshot.ranker.thread_weights.shares(evidence.of_threads[place], evidence.longness)
+        learned = snapshot.rankers[ranker]
+        shares = learned.thread_weights.shares(evidence.of_threads, place, evidence.longness)
         if posts:
-            features = evidence.of_posts[evidence.post_starts[place] + number]
-            shares |= snapshot.ranker.post_weights.shares(features, evidence.longness)
+            at = evidence.post_starts[place] + number
+            shares |= learned.post_weights.shares(evidence.of_posts, at, evidence.longness)
         rest = "lower among the candidates"
     shares[rest] = score - sum(shares.values())
     ordered = sorted(shares.items(), key=lambda entry: -abs(entry[1]))

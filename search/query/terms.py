@@ -29,6 +29,7 @@ class Words:
     variants: dict[int, Forms] = field(default_factory=dict)  # by term, other ways to write the word
     leads: tuple[int, ...] = ()  # a term of each variant, by which an engine finds it
     labels: dict[int, str] = field(default_factory=dict)  # by term, the prefix that a word stands for
+    thread: int = 0  # the key of the thread whose question this is, which is then no candidate
 
     def weighted(self, prior_weight: int = 0) -> WeightedTerms:
         count = len(self.weights)

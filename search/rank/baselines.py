@@ -22,7 +22,7 @@ from threadseek.indexer.smoothing import (
     weight,
 )
 from threadseek.search.query.terms import Words
-from threadseek.search.rank.ranker import post_places, posts_at
+from threadseek.search.rank.evidence import post_places, posts_at
 
 BASELINES = ("bm25", "post", "thread", "dialogue")
 POST, THREAD, DIALOGUE = range(3)

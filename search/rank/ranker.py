@@ -1,154 +1,147 @@
-"""The default ranker: the engine's best threads, reordered by a small linear model."""
+"""The learned ranker: candidates from words and vectors, ordered by a small linear model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints, offsets
+from threadseek.forum.arrays.jit import Floats, Ints, offsets
 from threadseek.indexer.engine import Candidates, Index
 from threadseek.indexer.schema.conditions import Conditions
-from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.indexer.schema.search_model import BOTH, FORUM, WORDS, RankerModel, SearchModel
 from threadseek.search.query.terms import SHORT_TEXT, Words
-from threadseek.search.rank import features
-from threadseek.search.rank.features import POST_FEATURES, THREAD_FEATURES, QueryTerms, describe
+from threadseek.search.query.vectors import QueryVectors
+from threadseek.search.rank import code_features, meaning_features, retrievers, word_features
+from threadseek.search.rank.evidence import CandidateFeatures, Search
+
+BLOCKS = (word_features.BLOCK, meaning_features.BLOCK, code_features.BLOCK)
+THREAD_FEATURES = tuple(name for block in BLOCKS for name in block.thread_features)
+POST_FEATURES = tuple(name for block in BLOCKS for name in block.post_features)
 
 # Candidates are reranked a window at a time, so that a page does not depend on how deep one asks.
 SHORT_WINDOW, LONG_WINDOW = 100, 200
 SHORT_QUERY, LONG_QUERY = 4, 32  # terms
-PRIOR_SHARE = 0.9  # of a query's weight over the root of its length, as scores spread by about that
 
-
-@dataclass(slots=True)
-class CandidateFeatures:
-    """The features of some threads, and of all their posts in turn."""
-
-    threads: Candidates
-    of_threads: Floats
-    of_posts: Floats
-    post_starts: Ints  # [threads + 1]
-    held: Ints  # [threads] bit i: the thread holds the query's term i
-    longness: float  # 0 for a short query, 1 for a long one
-
-    def thread_of_posts(self) -> Ints:
-        return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))
-
-    def as_posts(self, places: Ints) -> Candidates:
-        """Rows of `of_posts` as candidates."""
-        return posts_at(self.threads, self.post_starts, places)
-
-    def passing(self, conditions: Conditions) -> Bools:
-        """[posts] whether the post meets the conditions."""
-        passing = np.ones(len(self.of_posts), np.bool_)
-        if conditions:
-            for records, places in self.threads.by_part():
-                passing[post_places(self.post_starts, places)] = conditions.passing_posts(
-                    records, self.threads.rows[places]
-                )
-        return passing
-
-    def best_posts(self, passing: Bools) -> Ints:
-        """[threads] the post that itself says most of the query. A matching title points to the first."""
-        roots = self.post_starts[:-1]
-        merits = 2 * self.of_posts[:, features.WORDS_IN_POST] + self.of_posts[:, features.OWN]
-        merits[roots] += (
-            2 * self.of_threads[:, features.WORDS_IN_TITLE] * self.of_threads[:, features.TITLE_COVERED]
-        )
-        best: Ints = np.lexsort((np.where(passing, -merits, 1), self.thread_of_posts()))[roots] - roots
-        return best
+Retriever = Callable[[Search, Conditions], Candidates | None]
 
 
 @dataclass(slots=True)
 class Ranking:
     found: Candidates  # threads or posts, in order
     scores: Floats
-    evidence: CandidateFeatures | None = (
-        None  # of at least these threads, so that a page need not gather it again
-    )
+    evidence: CandidateFeatures | None = None  # of at least these threads, so that a page gathers it once
 
 
 class Weights:
     """A linear model whose weights slide from a short query's to a long one's."""
 
-    def __init__(self, names: Sequence[str], pairs: Mapping[str, tuple[float, float]]) -> None:
-        self.names = names
-        self._short, long = np.array([pairs.get(name, (0.0, 0.0)) for name in names], np.float64).T
-        self._change = long - self._short
+    def __init__(self, pairs: Mapping[str, tuple[float, float]]) -> None:
+        self._pairs = pairs
 
-    def at(self, longness: float) -> Floats:
-        weights: Floats = self._short + longness * self._change
-        return weights
+    def scores(self, features: Mapping[str, Floats], longness: float) -> Floats:
+        weights = self._at(features, longness)
+        if not weights:
+            return np.zeros_like(next(iter(features.values())))
+        scores: Floats = np.array(list(weights.values())) @ np.array([features[name] for name in weights])
+        return scores
 
-    def shares(self, row: Floats, longness: float) -> dict[str, float]:
+    def shares(self, features: Mapping[str, Floats], place: int, longness: float) -> dict[str, float]:
         return {
-            name: share
-            for name, share in zip(self.names, (row * self.at(longness)).tolist(), strict=True)
-            if share
+            name: weight * float(features[name][place])
+            for name, weight in self._at(features, longness).items()
+        }
+
+    def _at(self, features: Mapping[str, Floats], longness: float) -> dict[str, float]:
+        return {
+            name: short + longness * (long - short)
+            for name, (short, long) in self._pairs.items()
+            if name in features
         }
 
 
 class Ranker:
-    def __init__(self, index: Index, model: SearchModel) -> None:
-        self.index = index
-        self.smoothing = model.mixture()
-        self.thread_weights = Weights(THREAD_FEATURES, model.thread_weights)
-        self.post_weights = Weights(POST_FEATURES, model.post_weights)
-        self.answer_weights = Weights(POST_FEATURES, model.answer_weights)
+    def __init__(self, index: Index, model: SearchModel, vectors: QueryVectors | None = None) -> None:
+        self.index, self.smoothing, self.vectors = index, model.mixture(), vectors
+        self.kind = WORDS if vectors is None else BOTH if vectors.has_encoder else FORUM
+        self.model = model.rankers.get(self.kind, RankerModel())
+        self.thread_weights = Weights(self.model.threads)
+        self.post_weights = Weights(self.model.posts)
+        self.answer_weights = Weights(self.model.answers)
 
-    def candidates(self, words: Words, conditions: Conditions, depth: int = 1) -> Candidates:
-        """As many whole windows as reach this depth."""
-        window = _window(words)
-        prior_weight = round(PRIOR_SHARE * sum(words.weights.values()) / math.sqrt(len(words.weights) or 1))
-        return self.index.top_threads(
-            words.sought(prior_weight), conditions, math.ceil(depth / window) * window
-        )
+    def search(self, words: Words) -> Search:
+        return Search(self.index, self.smoothing, words, self.vectors.of(words) if self.vectors else None)
+
+    def candidates(
+        self, words: Words, conditions: Conditions, depth: int = 1, for_posts: bool = False
+    ) -> CandidateFeatures:
+        """As many whole windows as reach this depth. The other retrievers add to the first."""
+        search, window = self.search(words), _window(words)
+        windows = math.ceil(depth / window)
+        found = retrievers.by_words(search, conditions, (windows + (windows > 1)) * window)
+        others: Sequence[Retriever] = retrievers.FOR_POSTS if for_posts else retrievers.FOR_THREADS
+        head = found.take(slice(window))
+        if more := [threads for retrieve in others if (threads := retrieve(search, conditions))]:
+            head = Candidates.union([head, *more])
+            found = Candidates.union([head, found]) if len(found) > window else head
+        if words.thread:
+            head, found = (
+                some.take(np.flatnonzero(some.column("key") != words.thread)) for some in (head, found)
+            )
+        return self._describe(search, found.take(slice(len(head) + (windows - 1) * window)), len(head))
 
     def gather(self, words: Words, threads: Candidates) -> CandidateFeatures:
-        query_terms = QueryTerms.of(words, self.index.statistics, self.smoothing)
-        post_starts = offsets(threads.column("posts"))
-        merged = words.merged(threads)
-        if len(merged.records) == 1:
-            of_threads, of_posts, held = describe(merged.records[0], merged.rows, query_terms, self.smoothing)
-        else:
-            of_threads, held = (
-                np.empty((len(threads), len(THREAD_FEATURES))),
-                np.empty(len(threads), np.int64),
-            )
-            of_posts = np.empty((post_starts[-1], len(POST_FEATURES)))
-            for records, places in merged.by_part():
-                found = describe(records, merged.rows[places], query_terms, self.smoothing)
-                of_threads[places], of_posts[post_places(post_starts, places)], held[places] = found
-        longness = math.log(max(len(words.weights), 1) / SHORT_QUERY) / math.log(LONG_QUERY / SHORT_QUERY)
-        return CandidateFeatures(threads, of_threads, of_posts, post_starts, held, min(max(longness, 0), 1))
+        """The features of threads that were found some other way."""
+        return self._describe(self.search(words), threads, len(threads))
 
     def thread_scores(self, evidence: CandidateFeatures) -> Floats:
-        return evidence.of_threads @ self.thread_weights.at(evidence.longness)
+        return self.thread_weights.scores(evidence.of_threads, evidence.longness)
 
-    def post_scores(self, evidence: CandidateFeatures, as_answers: bool = False) -> Floats:
-        own = evidence.of_posts @ (self.answer_weights if as_answers else self.post_weights).at(
-            evidence.longness
-        )
-        return own + self.thread_scores(evidence).repeat(evidence.post_starts[1:] - evidence.post_starts[:-1])
+    def post_scores(self, evidence: CandidateFeatures) -> Floats:
+        own = self.post_weights.scores(evidence.of_posts, evidence.longness)
+        return own + self.thread_scores(evidence).repeat(np.diff(evidence.post_starts))
+
+    def answer_scores(self, evidence: CandidateFeatures) -> Floats:
+        """[posts] of each reply as an answer to the query."""
+        weights, longness = self.answer_weights, evidence.longness
+        of_threads = weights.scores(evidence.of_threads, longness)
+        return weights.scores(evidence.of_posts, longness) + of_threads.repeat(np.diff(evidence.post_starts))
 
     def threads(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
-        evidence = self.gather(words, self.candidates(words, conditions, depth))
-        places = np.arange(len(evidence.threads))
-        order, scores = _by_window(places, places // _window(words), self.thread_scores(evidence), depth)
+        evidence = self.candidates(words, conditions, depth)
+        worded = evidence.of_threads["whole thread"] + evidence.of_threads["words in links here"] > 0
+        (places,) = (worded | (evidence.held != 0) | evidence.close_threads()).nonzero()
+        windows = _windows(words, evidence, places)
+        order, scores = _by_window(places, windows, self.thread_scores(evidence)[places], depth)
         return Ranking(evidence.threads.take(order), scores, evidence)
 
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
-        """The posts that the query's words reach, in themselves or through their dialogue or title."""
-        evidence = self.gather(words, self.candidates(words, conditions, depth))
-        reached = evidence.of_posts[:, features.DIALOGUE] > 0
+        """The posts that the query reaches: in themselves, through their dialogue or title, or by meaning."""
+        evidence = self.candidates(words, conditions, depth, for_posts=True)
+        reached = (evidence.of_posts["post in its dialogue"] > 0) | evidence.close
         (places,) = (reached & evidence.passing(conditions) if conditions else reached).nonzero()
-        windows = evidence.post_starts[_window(words) : -1 : _window(words)].searchsorted(places, "right")
+        windows = _windows(words, evidence, evidence.thread_of_posts()[places])
         order, scores = _by_window(places, windows, self.post_scores(evidence)[places], depth)
         return Ranking(evidence.as_posts(order), scores, evidence)
+
+    def _describe(self, search: Search, threads: Candidates, head: int) -> CandidateFeatures:
+        starts = offsets(threads.column("posts"))
+        terms = max(len(search.words.weights), 1)
+        longness = min(max(math.log(terms / SHORT_QUERY) / math.log(LONG_QUERY / SHORT_QUERY), 0), 1)
+        held, close = np.zeros(len(threads), np.int64), np.zeros(starts[-1], np.bool_)
+        evidence = CandidateFeatures(threads, starts, head, longness, {}, {}, held, close)
+        for block in BLOCKS:
+            block.describe(search, evidence)
+        return evidence
 
 
 def _window(words: Words) -> int:
     return LONG_WINDOW if len(words.weights) > SHORT_TEXT else SHORT_WINDOW
+
+
+def _windows(words: Words, evidence: CandidateFeatures, threads: Ints) -> Ints:
+    """The window of each of these places among the threads. The head is the first, whatever its size."""
+    return np.maximum((threads - evidence.head) // _window(words) + 1, 0)
 
 
 def _by_window(places: Ints, windows: Ints, scores: Floats, depth: int) -> tuple[Ints, Floats]:
@@ -163,18 +156,3 @@ def _by_window(places: Ints, windows: Ints, scores: Floats, depth: int) -> tuple
     scores = scores[order]
     scores[1:] -= np.cumsum(np.maximum(np.diff(scores), 0))
     return places[order], scores
-
-
-def post_places(post_starts: Ints, places: Ints | Int32s | slice) -> Ints:
-    """Where the posts of some of the threads stand among the posts of all."""
-    firsts, sizes = post_starts[:-1][places], np.diff(post_starts)[places]
-    found: Ints = np.repeat(firsts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
-    return found
-
-
-def posts_at(threads: Candidates, post_starts: Ints, places: Ints) -> Candidates:
-    """The posts at these places among the posts of all the threads."""
-    owners = post_starts.searchsorted(places, "right") - 1
-    posts = threads.take(owners)
-    posts.posts = (places - post_starts[owners]).astype(np.int32)
-    return posts

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from werkzeug import Response
 
 from threadseek.search.query.syntax import loosenings, parse, with_filter
-from threadseek.search.results import Hit
+from threadseek.search.results import Answer, Hit
 from threadseek.search.web import parameters
 from threadseek.search.web.display import anchor
 from threadseek.search.web.feedback import note_search
@@ -54,11 +54,11 @@ def browse_url(name: str, value: str) -> str:
 
 
 @pages.app_template_global()
-def answer_html(answer: Hit, query: str = "") -> Markup:
-    """An answer's beginning. Its snippet would do, but for code, which must keep its lines."""
+def answer_html(answer: Answer, query: str = "") -> Markup:
+    """An answer's passage. Its snippet would do, but for code, which must keep its lines."""
     for post in searcher().thread(answer.thread_id).posts:
         if post.post_id == answer.post_id:
-            start, end = own_beginning(post)
+            start, end = own_beginning(post, answer.passage_line)
             found = searcher().highlights(query, [post.body[start:end]])[0] if query else ()
             return Renderer().excerpt(
                 post, (start, end), [(start + low, start + high) for low, high in found]

@@ -124,7 +124,7 @@ def test_help_loads_no_heavy_library():
         assert not {"numpy", "numba", "flask", "scipy"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
-    assert ("default", *BASELINES) == RANKERS
+    assert ("default", "words", *BASELINES) == RANKERS
 
 
 def test_every_command_and_option_is_in_the_docs():

@@ -57,9 +57,9 @@ class Renderer:
         return Markup(_CLEANER.clean(writer.write(post.formatting)))
 
 
-def own_beginning(post: PostDocument) -> Span:
-    """The stretch in which the author's own text begins."""
-    lines = list(islice(_own_lines(post), EXCERPT_LINES))
+def own_beginning(post: PostDocument, line: int = 0) -> Span:
+    """The stretch in which the author's own text begins, from this line on."""
+    lines = list(islice(_own_lines(post, line), EXCERPT_LINES))
     first = last = lines[0][0] if lines else 0
     room = EXCERPT_CHARACTERS
     for start, end in lines:
@@ -73,9 +73,9 @@ def own_beginning(post: PostDocument) -> Span:
     return first, last
 
 
-def _own_lines(post: PostDocument) -> Iterator[Span]:
+def _own_lines(post: PostDocument, first: int = 0) -> Iterator[Span]:
     start = 0
-    for line, kind in zip(post.body.split("\n"), post.line_kinds, strict=True):
-        if int(kind) <= LAST_OWN_KIND and line.strip() and not is_caption(line):
+    for number, (line, kind) in enumerate(zip(post.body.split("\n"), post.line_kinds, strict=True)):
+        if number >= first and int(kind) <= LAST_OWN_KIND and line.strip() and not is_caption(line):
             yield start, start + len(line)
         start += len(line) + 1

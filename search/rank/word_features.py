@@ -1,4 +1,4 @@
-"""The evidence that the reranker weighs. It is computed from records, and so is the same on every engine."""
+"""The evidence of words and structure. It is computed from records, and so is the same on every engine."""
 
 import math
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.smoothing import Smoothing, blend, observe, scratch_space, weight
 from threadseek.qa.verdicts import ANSWERED, PROBABLY_SOLVED
 from threadseek.search.query.terms import Words
+from threadseek.search.rank.evidence import Block, CandidateFeatures, Search, post_places
 
 _thread_names: list[str] = []
 _post_names: list[str] = []
@@ -41,6 +42,7 @@ TITLE_COVERED = _column(_thread_names, "title covered")
 EXACT_TITLE = _column(_thread_names, "exact title")
 PHRASES = _column(_thread_names, "words in order")
 PROXIMITY = _column(_thread_names, "words close together")
+WORDING = _column(_thread_names, "the very wording")
 TITLE_PHRASES = _column(_thread_names, "words in order in the title")
 # Whatever the query.
 LINKS_IN = _column(_thread_names, "links here")
@@ -70,18 +72,10 @@ POST_LINKS_IN = _column(_post_names, "links to the post")
 POST_LENGTH = _column(_post_names, "post length")
 BY_ASKER = _column(_post_names, "by the asker")
 POSITION = _column(_post_names, "place in the thread")
+LATER_EXCHANGE = _column(_post_names, "about a later question")
 
 THREAD_FEATURES, POST_FEATURES = tuple(_thread_names), tuple(_post_names)
 THREAD_FEATURE_COUNT, POST_FEATURE_COUNT = len(THREAD_FEATURES), len(POST_FEATURES)
-
-# A feature is good news unless named here. Keeping its weight from going negative carries over better to
-# other forums. The last two are promises: a thread's title finds it, and opens its first post.
-LOWEST_WEIGHTS = {
-    **{THREAD_FEATURES[at]: -math.inf for at in (SIZE, LENGTH, FIRST_LENGTH)},
-    **{POST_FEATURES[at]: -math.inf for at in (HAS_NO_WORDS, IS_FIRST, POST_LENGTH, BY_ASKER, POSITION)},
-    THREAD_FEATURES[EXACT_TITLE]: 3.0,
-    POST_FEATURES[OPENS_EXACT_TITLE]: 4.0,
-}
 
 TYPICAL_PROBABILITY = 0.01  # of a word in a post that has it
 WIDEST_GAP, NEAR = 3, 8  # tokens between words that are neighbours in the query, and that are close in a post
@@ -103,6 +97,28 @@ class QueryTerms(NamedTuple):
         terms, counts, _ = words.weighted()
         backgrounds, sequence = statistics.backgrounds(terms), np.array(words.sequence, np.int64)
         return cls(terms, backgrounds, *_prepare(terms, counts, backgrounds, sequence, smoothing))
+
+
+def describe(search: Search, evidence: CandidateFeatures) -> None:
+    query = QueryTerms.of(search.words, search.index.statistics, search.smoothing)
+    merged = search.words.merged(evidence.threads)
+    if len(merged.records) == 1:
+        of_threads, of_posts, evidence.held = _describe(
+            merged.records[0], merged.rows, query, search.smoothing
+        )
+    else:
+        of_threads = np.empty((len(merged), THREAD_FEATURE_COUNT))
+        of_posts = np.empty((evidence.post_starts[-1], POST_FEATURE_COUNT))
+        for records, places in merged.by_part():
+            found = _describe(records, merged.rows[places], query, search.smoothing)
+            of_threads[places], of_posts[post_places(evidence.post_starts, places)], evidence.held[places] = (
+                found
+            )
+    evidence.of_threads.update(zip(THREAD_FEATURES, of_threads.T, strict=True))
+    evidence.of_posts.update(zip(POST_FEATURES, of_posts.T, strict=True))
+
+
+BLOCK = Block(THREAD_FEATURES, POST_FEATURES, describe)
 
 
 @compiled
@@ -142,7 +158,7 @@ def _prepare(
 
 
 @compiled
-def describe(
+def _describe(
     records: Records, rows: Int32s, query: QueryTerms, smoothing: Smoothing
 ) -> tuple[Floats, Floats, Ints]:
     """Features of each thread, features of each of their posts in turn, and as bits the terms each holds."""
@@ -186,6 +202,7 @@ def describe(
                 found[LINK_WORDS] += scale * weight(seen.link_words, background, smoothing)
                 found[LINKING_QUESTIONS] += scale * weight(seen.linking_questions, background, smoothing)
                 found[WORDS_IN_LINKS] += share
+        verbatim = 0
         for pair in range(len(query.neighbours)):
             left, right, gap = query.neighbours[pair, 0], query.neighbours[pair, 1], query.neighbours[pair, 2]
             in_title, in_order, near = _closeness(
@@ -194,6 +211,9 @@ def describe(
             found[TITLE_PHRASES] += query.neighbour_shares[pair] * min(in_title, 1)
             found[PHRASES] += query.neighbour_shares[pair] * in_order / (in_order + 1)
             found[PROXIMITY] += query.neighbour_shares[pair] * near / (near + 2)
+            verbatim += in_order > 0
+        if (pairs := len(query.neighbours)) > 1:  # a remembered passage, or a pasted message
+            found[WORDING] = (verbatim / pairs) ** 4 * (min(pairs, 5) - 1) / 4
         found[TITLE_COVERED] = min(title_words / max(thread["title_length"], 1), 1.0)
         _summarise(thread, posts, found, of_posts, root)
         root += thread["posts"]
@@ -233,8 +253,9 @@ def _summarise(thread: Any, posts: NDArray[Any], found: Floats, of_posts: Floats
         last_day = max(last_day, int(post["day"]))
         of_posts[at, POST_LENGTH] = math.log(1 + min(post["length"], 200))
         if number:
-            of_posts[at, ANSWER] = post["answer_probability"]
-            of_posts[at, ANSWER_ODDS] = math.log(float(post["answer_probability"]) + 0.01)
+            of_posts[at, ANSWER] = max(post["answer_probability"], post["exchange_probability"])
+            of_posts[at, ANSWER_ODDS] = math.log(of_posts[at, ANSWER] + 0.01)
+            of_posts[at, LATER_EXCHANGE] = post["question"] > 0
             of_posts[at, POST_LINKS_IN] = math.log(1 + post["links_in"]) if post["links_in"] else 0.0
             of_posts[at, BY_ASKER] = post["by_asker"]
             of_posts[at, POSITION] = math.log(number)

@@ -1,0 +1,13 @@
+"""The search model's file."""
+
+from pathlib import Path
+
+from threadseek.indexer.schema.search_model import SearchModel
+from threadseek.learning.model_file import ModelFile
+from threadseek.recon.model import REPLIES
+
+SEARCH = ModelFile(Path(__file__).with_name("models") / "search.json", format=2, upstream=(REPLIES,))
+
+
+def load_search_model(models_folder: Path | None = None) -> SearchModel:
+    return SEARCH.load_json(SearchModel, models_folder)

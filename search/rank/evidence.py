@@ -1,0 +1,90 @@
+"""A query's candidates with their features, and the named blocks that the features come in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints, offsets
+from threadseek.indexer.engine import Candidates, Index
+from threadseek.indexer.schema.conditions import Conditions
+from threadseek.indexer.smoothing import Smoothing
+from threadseek.search.query.terms import Words
+from threadseek.search.query.vectors import QueryVector
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What retrievers and blocks of features work from."""
+
+    index: Index
+    smoothing: Smoothing
+    words: Words
+    vector: QueryVector | None
+
+
+@dataclass(slots=True)
+class CandidateFeatures:
+    """The features of some threads, and of all their posts in turn. One that a block left unset is zero."""
+
+    threads: Candidates
+    post_starts: Ints  # [threads + 1]
+    head: int  # how many of the threads, from the first, are judged by meaning too
+    longness: float  # 0 for a short query, 1 for a long one
+    of_threads: dict[str, Floats]
+    of_posts: dict[str, Floats]
+    held: Ints  # [threads] bit i: the thread holds the query's term i
+    close: Bools  # [posts] near enough in meaning to be shown without any of the words
+    agreement: Callable[[int, int], bool] = lambda one, other: False  # whether two posts say the same
+
+    def thread_of_posts(self) -> Ints:
+        return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))
+
+    def close_threads(self) -> Bools:
+        return np.logical_or.reduceat(self.close, self.post_starts[:-1]) if len(self.close) else self.close
+
+    def as_posts(self, places: Ints) -> Candidates:
+        """Places among the posts as candidates."""
+        return posts_at(self.threads, self.post_starts, places)
+
+    def passing(self, conditions: Conditions) -> Bools:
+        """[posts] whether the post meets the conditions."""
+        passing = np.ones(self.post_starts[-1], np.bool_)
+        if conditions:
+            for records, places in self.threads.by_part():
+                passing[post_places(self.post_starts, places)] = conditions.passing_posts(
+                    records, self.threads.rows[places]
+                )
+        return passing
+
+    def best_posts(self, passing: Bools) -> Ints:
+        """[threads] the post that itself says most of the query. A matching title points to the first."""
+        roots, of_threads = self.post_starts[:-1], self.of_threads
+        merits = 2 * self.of_posts["words in the post"] + self.of_posts["post alone"]
+        merits[roots] += 2 * of_threads["words in the title"] * of_threads["title covered"]
+        best: Ints = np.lexsort((np.where(passing, -merits, 1), self.thread_of_posts()))[roots] - roots
+        return best
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Features that are computed together. A block may read those of the blocks before it."""
+
+    thread_features: tuple[str, ...]
+    post_features: tuple[str, ...]
+    describe: Callable[[Search, CandidateFeatures], None]
+
+
+def post_places(post_starts: Ints, places: Ints | Int32s | slice) -> Ints:
+    """Where the posts of some of the threads stand among the posts of all."""
+    firsts, sizes = post_starts[:-1][places], np.diff(post_starts)[places]
+    found: Ints = np.repeat(firsts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    return found
+
+
+def posts_at(threads: Candidates, post_starts: Ints, places: Ints) -> Candidates:
+    """The posts at these places among the posts of all the threads."""
+    owners = post_starts.searchsorted(places, "right") - 1
+    posts = threads.take(owners)
+    posts.posts = (places - post_starts[owners]).astype(np.int32)
+    return posts
