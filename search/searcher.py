@@ -83,8 +83,9 @@ class Searcher:
         if not question.strip():
             raise QueryError("The question is empty. Over HTTP, send it as “q”.")
         snapshot = self.snapshot()
-        words, corrected = read_question(snapshot, question, literal)
-        pinned = list(map(stable_hash, pinned_threads(snapshot.index.manifest, corrected or question)))
+        pins = pinned_threads(snapshot.index.manifest, question)
+        words, corrected = read_question(snapshot, question, literal or bool(pins))
+        pinned = list(map(stable_hash, pins or pinned_threads(snapshot.index.manifest, corrected or "")))
         return msgspec.structs.replace(asking.ask(snapshot, words, limit, pinned), corrected=corrected)
 
     def thread(self, thread_id: str) -> ThreadDocument:

@@ -202,8 +202,8 @@ def _describe(
                 found[LINK_WORDS] += scale * weight(seen.link_words, background, smoothing)
                 found[LINKING_QUESTIONS] += scale * weight(seen.linking_questions, background, smoothing)
                 found[WORDS_IN_LINKS] += share
-        verbatim = 0
-        for pair in range(len(query.neighbours)):
+        verbatim, pairs = 0, len(query.neighbours)
+        for pair in range(pairs):
             left, right, gap = query.neighbours[pair, 0], query.neighbours[pair, 1], query.neighbours[pair, 2]
             in_title, in_order, near = _closeness(
                 thread, positions, ranges[left, 0], ranges[left, 1], ranges[right, 0], ranges[right, 1], gap
@@ -212,7 +212,7 @@ def _describe(
             found[PHRASES] += query.neighbour_shares[pair] * in_order / (in_order + 1)
             found[PROXIMITY] += query.neighbour_shares[pair] * near / (near + 2)
             verbatim += in_order > 0
-        if (pairs := len(query.neighbours)) > 1:  # a remembered passage, or a pasted message
+        if pairs > 1:  # a remembered passage, or a pasted message
             found[WORDING] = (verbatim / pairs) ** 4 * (min(pairs, 5) - 1) / 4
         found[TITLE_COVERED] = min(title_words / max(thread["title_length"], 1), 1.0)
         _summarise(thread, posts, found, of_posts, root)
