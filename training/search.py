@@ -25,7 +25,7 @@ from training.search_data import ANSWERS, Forums
 KINDS = (BOTH, FORUM, WORDS)
 # How much one query of each set counts. The few graded needs are what members mostly ask.
 NEED, LINK, DUPLICATE, KNOWN_ITEM = 2.0, 1.0, 0.4, 0.3
-LINKED_ANSWER, COMMENT, UNCOVERED = 0.15, 0.5, 1.0
+LINKED_ANSWER, KNOWN_ANSWER, COMMENT, UNCOVERED = 0.15, 0.15, 0.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,9 @@ def sources(forums: Forums) -> Iterator[Source]:
     for forum in ("slicer", "urho3d"):
         known = known_items(forums.index(forum))
         yield from (Source("known", judged, KNOWN_ITEM) for judged in (known, known.by_thread()))
+        solved = known_items(forums.index(forum), answers=True)
+        titles = {query for query, text in solved.queries.items() if query.startswith("title")}
+        yield Source("known", solved.only(titles), KNOWN_ANSWER, calibrates=True)
 
 
 def ranker_of(judged: Judged, model: SearchModel, kind: str) -> Ranker:

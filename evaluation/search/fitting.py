@@ -15,8 +15,8 @@ from threadseek.learning.softmax import Choices
 from threadseek.search.asking import Replies
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank import confidence
-from threadseek.search.rank.code_features import CODES_HELD
 from threadseek.search.rank.evidence import CandidateFeatures
+from threadseek.search.rank.exact_features import CODES_HELD, NAMES_MISSING
 from threadseek.search.rank.ranker import POST_FEATURES, THREAD_FEATURES, Ranker, Weights
 
 PRIOR_STRENGTH = 5.0  # on standardised features
@@ -32,6 +32,7 @@ LOWEST_WEIGHTS = {
     **dict.fromkeys(["number of posts", "thread length", "question length"], -math.inf),
     **dict.fromkeys(["no words in the post", "is the first post", "post length", "by the asker"], -math.inf),
     **dict.fromkeys(["place in the thread", "about a later question", "has no vector"], -math.inf),
+    NAMES_MISSING: -math.inf,
     "exact title": 3.0,
     "opens the exact title": 4.0,
     "the very wording": 2.0,

@@ -64,7 +64,7 @@ def describe(search: Search, evidence: CandidateFeatures) -> None:
     wholes = {
         name: unit(np.add.reduceat(table * shares[:, None], rows.titles)) for name, table, _, _ in rows.parts
     }
-    cosines = {name: table @ query for name, table, query, _ in rows.parts}
+    cosines: dict[str, Reals] = {name: table @ query for name, table, query, _ in rows.parts}
     mixture = {PARTS[0]: 1.0, PARTS[1]: FORUM_SHARE if len(rows.parts) > 1 else 1.0}
     nearness = np.sum([mixture[name] * (wholes[name] @ query) for name, _, query, _ in rows.parts], axis=0)
     own = np.sum([mixture[name] * values for name, values in cosines.items()], axis=0)

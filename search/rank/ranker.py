@@ -12,10 +12,10 @@ from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.schema.search_model import BOTH, FORUM, WORDS, RankerModel, SearchModel
 from threadseek.search.query.terms import SHORT_TEXT, Words
 from threadseek.search.query.vectors import QueryVectors
-from threadseek.search.rank import code_features, meaning_features, retrievers, word_features
+from threadseek.search.rank import exact_features, meaning_features, retrievers, word_features
 from threadseek.search.rank.evidence import CandidateFeatures, Search
 
-BLOCKS = (word_features.BLOCK, meaning_features.BLOCK, code_features.BLOCK)
+BLOCKS = (word_features.BLOCK, meaning_features.BLOCK, exact_features.BLOCK)
 THREAD_FEATURES = tuple(name for block in BLOCKS for name in block.thread_features)
 POST_FEATURES = tuple(name for block in BLOCKS for name in block.post_features)
 
