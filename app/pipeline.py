@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from threadseek import clusters
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.archive.removal import compact
-from threadseek.forum.errors import IndexUnusableError, ThreadseekError
+from threadseek.forum.errors import EngineError, IndexUnusableError, ThreadseekError
 from threadseek.forum.settings import Settings
 from threadseek.indexer.build import builder as build
 from threadseek.indexer.build import vectors
@@ -177,10 +178,12 @@ def _leaving_nothing_behind(engine: Engine) -> Iterator[None]:
     earlier = set(engine.folder.glob("*/"))
     try:
         yield
-    except BaseException:
+    except BaseException as error:
         with suppress(ThreadseekError, OSError):
             earlier.add(engine.folder / engine.open().manifest.generation)
             engine.tidy()
         for folder in set(engine.folder.glob("*/")) - earlier:
             shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, sqlite3.OperationalError):  # from the builder's working tables
+            raise EngineError(f"{engine.folder}: {error}. Free some space, and try again.") from error
         raise

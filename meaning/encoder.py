@@ -17,7 +17,7 @@ from threadseek.meaning.texts import Text
 # English models share a vocabulary of 30,000 to 50,000 pieces. Multilingual ones have 100,000 or more.
 MOST_ENGLISH_PIECES = 60_000
 ENGLISH_WORDS = "although yesterday neighbourhood"
-LEAST_WHOLE_WORDS = 0.72
+LEAST_WHOLE_WORDS = 0.6  # English forums have 0.8 to 0.9, and French or Dutch text under 0.4
 WORD = re.compile(r"[^\W\d_]{3,}")
 
 

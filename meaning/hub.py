@@ -44,9 +44,11 @@ def model_folder(model: str) -> Path:
 
 
 def _fetch(repository: str, revision: str | None, file: str, local: bool) -> Path | None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        if not local:  # this asks once, where a download would try for half a minute
+            get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), token=False)
         return Path(hf_hub_download(repository, file, revision=revision, token=False, local_files_only=local))
     except Exception as error:  # the client passes on those of its HTTP library
         replies = (getattr(cause, "response", None) for cause in (error, error.__cause__))

@@ -19,7 +19,7 @@ from threadseek.search.results import Answer, Answers, ThreadSummary
 from threadseek.search.snapshot import Snapshot
 
 # The least confidence for `ask` to answer, for a further answer, and for a card that nobody asked for.
-FIRST_BAR, FURTHER_BAR, CARD_BAR = 0.15, 0.1, 0.3
+FIRST_BAR, FURTHER_BAR, CARD_BAR = 0.18, 0.12, 0.4
 SIMILAR_BAR = 0.03
 NEAREST_THREADS, MOST_AGREEING, COMPARED, MOST_POINTERS = 5, 3, 20, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that."
@@ -118,7 +118,8 @@ def _answers(
         answer = answer_of(snapshot, thread, post, words, float(replies.scores[rank]), follow)
         answer.confidence = round(float(replies.confidences[rank]), 4)
         answer.by_meaning = not evidence.held[replies.owners[rank]] and not answer.linked_from
-        others = [at for at in credible if at != rank and evidence.agreement(*replies.places[[rank, at]])]
+        agrees = evidence.agreement
+        others = [at for at in credible if at != rank and agrees and agrees(*replies.places[[rank, at]])]
         agreeing = snapshot.summaries(posts.take(np.array(others[:MOST_AGREEING], np.int64)))
         answer.agreeing = [other for other in agreeing if other.thread_id != answer.thread_id]
         if answer.post_id not in shown:

@@ -1,12 +1,13 @@
 import pytest
 from click.testing import CliRunner
 
+from threadseek.indexer.model import SEARCH
 from threadseek.qa.model import ANSWERS
 from threadseek.recon.cpmi.relevance import PAIRS
 from threadseek.recon.model import REPLIES
 from training.__main__ import STAGES, main
 
-MODELS = [PAIRS, REPLIES, ANSWERS]
+MODELS = [PAIRS, REPLIES, ANSWERS, SEARCH]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)

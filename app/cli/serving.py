@@ -144,7 +144,12 @@ def _serving_what_there_is(settings: Settings, retrying: bool) -> Iterator[None]
     try:
         yield
     except (ThreadseekError, OSError) as error:
-        if (isinstance(error, InputError) and not retrying) or not can_be_served(settings):
+        if isinstance(error, InputError) and not retrying:
+            raise
+        if not can_be_served(settings):
+            error.add_note(
+                "The site cannot start without that: there is no whole index of what the archive holds."
+            )
             raise
         click.echo(f"Serving the index as it is, since it cannot be updated: {explain(error)}", err=True)
 

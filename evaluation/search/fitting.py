@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -40,7 +40,13 @@ LOWEST_WEIGHTS = {
 }
 # Judgments made from links teach these. With vectors, they count only for threads that are near the query.
 POPULARITY = ("links here", "is linked to", "links to the post")
-NOT_FOR_ANSWERS = ("exact title", "opens the exact title", "words around links here", "words in links here")
+NOT_FOR_ANSWERS = (
+    "exact title",
+    "opens the exact title",
+    "words around links here",
+    "words in links here",
+    "questions that link here",
+)
 
 
 @dataclass(slots=True)
@@ -73,7 +79,9 @@ def lessons_from(judged: Judged, ranker: Ranker, weight: float = 1.0) -> list[Le
             else evidence.as_posts(np.arange(evidence.post_starts[-1]))
         )
         grades = np.array([judged.qrels[query].get(name, UNJUDGED) for name in found.ids()], np.float64)
-        lessons.append(Lesson(query, evidence, grades, judged.level, weight))
+        lessons.append(
+            Lesson(query, _compact(evidence, judged.unit != "threads"), grades, judged.level, weight)
+        )
     return lessons
 
 
@@ -143,6 +151,15 @@ class _Example:
     rows: Float32s  # [candidates, features]
     gains: Floats
     scores: Floats  # so far
+
+
+def _compact(evidence: CandidateFeatures, with_posts: bool) -> CandidateFeatures:
+    """Thousands are held at once, so they keep no vectors, and their features at half the size."""
+    of_threads, of_posts = (
+        {name: column.astype(np.float32) for name, column in features.items()}
+        for features in (evidence.of_threads, evidence.of_posts if with_posts else {})
+    )
+    return replace(evidence, of_threads=of_threads, of_posts=of_posts, agreement=None)
 
 
 def _of(model: SearchModel, kind: str) -> RankerModel:

@@ -35,7 +35,7 @@ class CandidateFeatures:
     of_posts: dict[str, Floats]
     held: Ints  # [threads] bit i: the thread holds the query's term i
     close: Bools  # [posts] near enough in meaning to be shown without any of the words
-    agreement: Callable[[int, int], bool] = lambda one, other: False  # whether two posts say the same
+    agreement: Callable[[int, int], bool] | None = None  # whether two posts say the same
 
     def thread_of_posts(self) -> Ints:
         return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))

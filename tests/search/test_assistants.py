@@ -70,7 +70,7 @@ def test_tools_only_read_and_explain_their_errors(settings):
     assert rest["next_offset"] is None
     missing = call(server, "thread", thread_id="nothing")
     assert missing.is_error and "no thread" in missing.content[0].text
-    assert call(server, "search", query="x" * 3000).is_error
+    assert call(server, "search", query="x" * 300_000).is_error
 
     broken = make_server(Searcher(Settings(data="no-such-folder")), "Pots", "")
     assert "no-such-folder" not in call(broken, "search", query="kiln").content[0].text

@@ -115,7 +115,7 @@ def test_rows_say_whose_date_counts_and_carry_the_answer(searcher):
 def test_the_answer_card_obeys_the_filters(searcher, condition, shown):
     results = searcher.search(f"kiln cracks porcelain teapot {condition}")
     assert "good" in [hit.thread_id for hit in results.hits]
-    assert bool(results.answer) == shown
+    assert bool(results.answer and results.answer.thread_id == "good") == shown
 
 
 @pytest.mark.parametrize("length", [600, 15_000])

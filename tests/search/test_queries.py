@@ -153,7 +153,7 @@ def test_every_ranker_explains_its_scores_and_obeys_filters(searcher, ranker, po
 
 
 def test_similar_threads_and_title_suggestions(searcher):
-    assert {found.thread_id for found in searcher.similar("inkjet", 3)} == {"laser", "driver", "other:far"}
+    assert {found.thread_id for found in searcher.similar("inkjet", 3)} == {"laser", "driver"}
     assert [found.thread_id for found in searcher.suggest("laser p")] == ["laser"]
 
 

@@ -49,7 +49,8 @@ def work(monkeypatch):
 
         monkeypatch.setattr(owner, name, counted)
 
-    def in_features(_, words, threads, *__):
+    def in_features(_, search, threads, *__):
+        words = search.words
         done["gathered"] += 1
         return len(threads) * (len(words.weights) + sum(map(len, words.variants.values())))
 
@@ -57,7 +58,7 @@ def work(monkeypatch):
         count(EmbeddedIndex, name, "calls", lambda *_: 1)
     count(EmbeddedIndex, "documents", "documents", lambda _, keys: len(keys))
     count(conditions, "_passing_posts", "look-ups", lambda _, rows, tests: len(rows) * len(tests.terms))
-    count(Ranker, "gather", "look-ups", in_features)
+    count(Ranker, "_describe", "look-ups", in_features)
 
     def measure(searcher, call):
         searcher.last_snapshot = None  # nothing is remembered from another query
