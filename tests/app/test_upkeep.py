@@ -2,6 +2,7 @@
 
 import errno
 import shutil
+import sqlite3
 import time
 
 import pytest
@@ -93,9 +94,14 @@ def test_a_backup_copied_over_the_archive_is_noticed(settings, tmp_path, imports
     assert status_of(settings.data)["in_sync"]
 
 
-def test_a_removal_that_the_index_could_not_follow_says_so_and_leaves_nothing_behind(settings, monkeypatch):
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, "No space"), sqlite3.OperationalError("disk is full")]
+)
+def test_a_removal_that_the_index_could_not_follow_says_so_and_leaves_nothing_behind(
+    settings, monkeypatch, error
+):
     def fill_the_disk(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise error
 
     imported(settings, [*BACKGROUND, *KILN])
     files = set(settings.data_folder.glob("index/**/*"))
@@ -152,8 +158,9 @@ def test_a_lost_archives_indices_are_dropped_or_named(cluster_settings, tmp_path
         lambda data: data.replace(b"zyzzyva", b"zyzzyvo"),
         lambda data: data[:-16384] + bytes(16384),
         lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b"mail_by_thread", b"mail_by_thr\xe9ad", 1),
     ],
-    ids=["a letter", "a page", "half"],
+    ids=["a letter", "a page", "half", "a name"],
 )
 def test_status_checks_the_archive(settings, damage):
     imported(settings, KILN)
