@@ -1,10 +1,8 @@
 """The one set of matches that a page's heading, rows, counts and sorts describe, and the looser results.
 
 A match holds every word. Few threads hold every word of a long question, and seldom the best ones, so there
-the ranker's best join the set, as they do wherever they are close in meaning.
-
-They are chosen with the forum, year and state filters lifted, so that
-choosing one of those filters leaves exactly as many matches as its count said.
+the ranker's best join the set, as they do wherever they are close in meaning. They are chosen with the forum,
+year and state filters lifted, so that choosing one of those leaves exactly as many matches as its count said.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +27,7 @@ from threadseek.search.snapshot import Snapshot
 
 HEAD = 100  # the ranker's first results, which every page starts from so that pages join up
 CLOSE_AMONG, ALIKE_AMONG = 20, 10
-FEWEST_WORDS, FEWEST_TOKENS = 3, 5  # tokens include function words; a query below both is strict
+FEWEST_WORDS, FEWEST_TOKENS = 4, 5  # a query is long if it reaches either; tokens include function words
 # From this many words on, a thread is a match by itself if it holds this share of them.
 ENOUGH = ((9, 1 / 3), (4, 1 / 2), (0, 1.0))
 
@@ -142,7 +140,9 @@ class Matching:
     def _close(self) -> list[int]:
         """Keys of the best few threads, down to the last that holds enough of the words or means the same."""
         count = len(self._word_bits)
-        is_long = count >= FEWEST_WORDS or self._words.length() >= FEWEST_TOKENS
+        # Every result has the quoted words, so they do not make a query long.
+        quoted = sum(map(len, self._conditions.required + self._conditions.in_title))
+        is_long = count - quoted >= FEWEST_WORDS or self._words.length() - quoted >= FEWEST_TOKENS
         learned = self._snapshot.rankers.get(self._ranker)
         if count < 2 or not (is_long or (learned and learned.vectors)):
             return []

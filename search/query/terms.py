@@ -1,5 +1,6 @@
 """A query's plain words as weighted terms."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -39,8 +40,8 @@ class Words:
     def sought(self, prior_weight: int = 0) -> WeightedTerms:
         """What to ask an engine for: the terms and their variants, within MAX_QUERY_WEIGHT."""
         weights = self.weights
-        if self.leads:  # a variant counts half, so that many of them do not drown the other words
-            weights = dict.fromkeys(self.leads, 1) | {term: 2 * weight for term, weight in weights.items()}
+        if self.leads:  # a variant counts half for each word that it stands for, so that many drown no other
+            weights = Counter(self.leads) | Counter({term: 2 * weight for term, weight in weights.items()})
             prior_weight *= 2
         counts = np.fromiter(weights.values(), np.int64, len(weights))
         if (total := int(counts.sum()) + prior_weight) > MAX_QUERY_WEIGHT:

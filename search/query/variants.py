@@ -50,7 +50,7 @@ class Variants:
         if not variants:
             return words
         leads = (self._rarest(form) for forms in variants.values() for form in forms)
-        return replace(words, variants=variants, leads=tuple(dict.fromkeys(leads)))
+        return replace(words, variants=variants, leads=tuple(leads))
 
     def _synonyms(self, words: Words) -> Iterator[Offer]:
         for start, term in enumerate(words.sequence):

@@ -17,7 +17,7 @@ from threadseek.search.rank.ranker import Ranker
 
 MOST = 30  # times a usual query's work
 WORDS = FILLER.split()
-ENGINE_CALLS = ("top_threads", "top_posts", "count", "by_date", "documents", "everything")
+ENGINE_CALLS = ("top_threads", "top_posts", "count", "by_date", "documents", "nearest", "vectors")
 OPTIONS = [{}, {"posts": True}, {"sort": "newest", "always_looser": True}, {"posts": True, "sort": "oldest"}]
 SHAPES = [
     "{w}", "{w} -{v}", "to -the", "i -a", '"{w} {v}"', '-"{w} {v}"', "+{w}", "title:{w}", "-title:{w}",
