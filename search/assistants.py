@@ -43,7 +43,7 @@ class WholeAnswer(BaseModel):
     title: str
     url: str = Field(description="The link to cite.")
     standing: str = Field(description="Who says that this is the answer, and why.")
-    confidence: float | None = Field(description="The chance that it answers the question that you asked.")
+    confidence: float = Field(description="The chance that it answers the question that you asked.")
     question: Post
     answer: Post
     confirmation: Post | None = Field(description="A later post which says that the answer worked.")
@@ -153,8 +153,8 @@ class Tools:
             title=thread.title,
             url=reply.url,
             standing=_standing(answer),
-            confidence=getattr(answer, "confidence", None),
-            question=self._post(thread, thread.posts[0]),
+            confidence=answer.confidence,
+            question=self._post(thread, posts.get(answer.question.post_id, thread.posts[0])),
             answer=reply,
             confirmation=self._post(thread, confirmation) if confirmation else None,
         )

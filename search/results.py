@@ -53,6 +53,7 @@ class ThreadSummary(msgspec.Struct, kw_only=True):
     forum: str | None
     state: str
     posts: int
+    url: str | None = None  # of its first post on the forum
     confidence: float | None = None  # in a list for a question: that its best reply answers it
 
 
@@ -107,7 +108,6 @@ class Answers(msgspec.Struct, kw_only=True):
 
 class OpenQuestion(ThreadSummary, kw_only=True):
     text: str  # how the question begins
-    url: str | None
     likely_answers: list[Answer]
 
 

@@ -99,7 +99,7 @@ class Searcher:
         return asking.similar(snapshot, _question_of(snapshot, self.thread(thread_id)), limit)
 
     def suggest(self, prefix: str, limit: int = 8) -> list[ThreadSummary]:
-        """Threads whose title has the words typed so far, the last of them perhaps unfinished."""
+        """Threads for the words typed so far, the last of them perhaps unfinished."""
         _check_length(prefix, MAX_QUERY_CHARACTERS, "query")
         return suggest(self.snapshot(), prefix, limit)
 
@@ -117,7 +117,6 @@ class Searcher:
             OpenQuestion(
                 **msgspec.structs.asdict(summary),
                 text=opening(own_text(thread.posts[0])),
-                url=thread.posts[0].url,
                 likely_answers=asking.ask(snapshot, _question_of(snapshot, thread), LIKELY_ANSWERS).hits,
             )
             for thread, summary in zip(threads, summarise(threads), strict=True)

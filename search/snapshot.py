@@ -67,6 +67,7 @@ def summarise(threads: Sequence[ThreadDocument]) -> list[ThreadSummary]:
             forum=thread.forum,
             state=thread.state,
             posts=len(thread.posts),
+            url=thread.posts[0].url,
         )
         for thread in threads
     ]

@@ -93,7 +93,7 @@ def similar(given: parameters.Similar, thread_id: str) -> list[ThreadSummary]:
 
 @operation("/api/suggest")
 def suggest(given: parameters.Suggest) -> list[ThreadSummary]:
-    """Threads whose titles complete what has been typed."""
+    """Threads for what has been typed so far: a search, or a new topic's title."""
     return searcher().suggest(given.q, limit=given.limit)
 
 
