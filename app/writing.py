@@ -84,6 +84,10 @@ def remove_and_index(settings: Settings, **targets: Any) -> "RemovalSummary":
             undone.append(
                 f"Searches still find the posts, as the index could not be rebuilt: {explain(error)}"
             )
+        try:
+            _erase_from_log(settings, targets.get("authors", ()))
+        except ThreadseekError as error:
+            undone.append(f"The log of searches may still hold the removed words: {error}")
         undone += clusters.outdated_elsewhere(settings, archive)
     if undone:
         heading = "The removal is NOT finished. Put this right, then repeat the command:"
@@ -96,6 +100,15 @@ def remove_and_index(settings: Settings, **targets: Any) -> "RemovalSummary":
                 f"{summary}\nThe removal is finished, but search is by words alone: {explain(error)}"
             ) from error
     return summary
+
+
+def _erase_from_log(settings: Settings, authors: Sequence[str]) -> None:
+    from threadseek.search.searcher import Searcher
+    from threadseek.search.usage.erasing import erase_removed
+    from threadseek.search.usage.log import SearchLog
+
+    if (log := SearchLog(settings.data_folder)).file.exists():
+        erase_removed(log, Searcher(settings).snapshot(), authors)
 
 
 def _revision(settings: Settings) -> int | None:

@@ -34,7 +34,7 @@ FAILED = [
     "hosepipe ban",
     "refund under warranty",
     "does it work with alexa",
-    "fertiliser injector",
+    "vacation",
 ]
 FAILING, CLICKING, VOTING = 0.12, 0.7, 0.3  # shares of all searches, of those that found, and of clicks
 

@@ -14,8 +14,10 @@ from tests.search.forums import filler, imported, thread
 from tests.search.web.visitors import BROWSER, html, press, sign_in, site_with, submit
 from threadseek.forum.archive import curating
 from threadseek.forum.archive.lock import writer_lock
-from threadseek.forum.settings import ImportSettings, Settings
+from threadseek.forum.settings import ImportSettings, MeaningSettings, Settings
+from threadseek.owner.failures import grouped
 from threadseek.pipeline import applied
+from threadseek.search.searcher import Searcher
 from threadseek.search.usage.log import FILE_NAME, KEPT_DAYS, Event, SearchLog, first_day
 from threadseek.search.usage.tallies import Period, Tally
 from threadseek.search.web.site import EXTENSION
@@ -141,6 +143,40 @@ def test_exports_keep_text_as_text_and_feed_an_evaluation(app, owner, settings, 
     assert "1.000" in invoke(settings.data, "evaluate", "search", *files)
 
 
+def test_buttons_set_clear_hide_and_undo(app, owner):
+    member, page = app.test_client(), "/t/kiln%201"
+    assert not html(member.get(page)).css("form.correct")
+    press(owner, page, "Make this the answer")
+    assert member.get("/api/threads/kiln%201").json["answer_id"] == "kiln 1.3"
+    for shown in (page, "/ask?q=Why+does+my+kiln+trip+the+breaker"):
+        assert "chosen by" in html(member.get(shown)).css_first(".answer").text()
+        assert "Accepted answer" not in member.get(shown).text
+    press(owner, page, "Clear the answer")
+    assert member.get("/api/threads/kiln%201").json["answer_id"] is None
+
+    assert press(owner, page, "Hide this thread").location == "/owner"
+    assert member.get(page).status_code == 404
+    paths = "/ /search /ask /unanswered /t/glaze /feed.atom /suggestions.json /api/suggest /api/similar/glaze"
+    assert not [path for path in paths.split() if "breaker" in member.get(f"{path}?q=kiln").text]
+    press(owner, "/owner", "Undo")
+    assert member.get(page).status_code == 200
+
+
+def test_one_click_mends_a_failed_search(app, owner):
+    member = app.test_client()
+    member.get("/search?q=zorblat+breaker")
+    press(owner, "/owner", "Pin Why does my kiln")
+    for path in ("/api/search", "/api/ask"):
+        first = member.get(f"{path}?q=Breakers+of+the+zorblat").json["hits"][0]
+        assert (first["thread_id"], first["pinned"]) == ("kiln 1", True)
+    assert member.get("/api/suggest?q=zorblat+breaker").json[0]["thread_id"] == "kiln 1"
+    assert "Found now" in owner.get("/owner").text
+
+    member.get("/search?q=qwixel")
+    press(owner, "/owner", "Add synonyms", words="qwixel, celadon")
+    assert member.get("/api/search?q=qwixel").json["hits"][0]["thread_id"] == "glaze"
+
+
 def test_a_mistake_or_a_busy_archive_is_explained(owner, settings):
     assert "no thread" in press(owner, "/t/glaze", "Hide", thread="nothing").text
     assert "different words" in press(owner, "/owner", "Add synonyms", words="one").text
@@ -165,9 +201,34 @@ def test_a_server_without_an_archive_applies_pins_and_says_where_to_correct(clus
     assert "threadseek curate hide -- glaze" in press(client, "/t/glaze", "Hide").text
 
 
+def test_remove_clears_the_log_of_what_it_removes(app, settings):
+    member = app.test_client()
+    for query in ("celadon", "kiln", "zzzqx", "posts by Helper"):
+        member.get("/search", query_string={"q": query})
+    react(member, "click", "kiln", "glaze", "glaze.2")
+    react(member, "click", "kiln", "kiln 1", "kiln 1.2")
+    file = logged(app).log.file
+    invoke(settings.data, "remove", "--author", "helper")
+    assert logged(app).by_query("1") == {"kiln": Tally(found=1, clicks=1), "zzzqx": Tally(nothing=1)}
+    assert b"celadon" not in file.read_bytes()
+
+
 def test_a_failed_import_is_shown(owner, settings, tmp_path):
     invoke(settings.data, "import", tmp_path / "posts.jsonl")
     (tmp_path / "posts.jsonl").write_text("{broken")
     invoke(settings.data, "import", tmp_path / "posts.jsonl", fails=True)
     shown = html(owner.get("/owner")).css_first("#freshness").text()
     assert "posts.jsonl" in shown and "not recorded" not in shown
+
+
+def test_failed_searches_are_grouped_by_meaning(settings):
+    queries = [
+        "get my money back",
+        "bicycle puncture",
+        "can i have a refund",
+        "punctured bicycles",
+        "tax law",
+    ]
+    assert grouped(Searcher(settings).snapshot(), queries) == [queries[0:3:2], queries[1:4:2], queries[4:]]
+    without_encoder = Searcher(replace(settings, meaning=MeaningSettings("none"))).snapshot()
+    assert queries[1:4:2] in grouped(without_encoder, queries)

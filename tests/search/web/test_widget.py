@@ -9,9 +9,12 @@ from playwright.sync_api import expect
 from werkzeug import Request, Response
 
 from tests.search.forums import imported, thread
+from tests.search.web.forums import MARKUP
 from tests.search.web.processes import in_a_thread
 from tests.search.web.visitors import html, site_with
 from threadseek.forum.settings import Settings
+from threadseek.search.usage.tallies import REACTIONS, Period
+from threadseek.search.web.site import EXTENSION
 from threadseek.search.web.theme import accents
 
 # Each platform's search box and new topic's title, as far as the widget looks at them.
@@ -90,6 +93,26 @@ def test_both_fields_work_by_keyboard(forum, platform):
     expect(tab.locator(".search a").first).to_be_visible()
     tab.keyboard.press("Enter")
     expect(tab).to_have_url(f"{forum.ours}/search?q=solenoid")
+
+
+def test_results_are_text_can_open_the_forum_and_are_logged(forum, site_settings):
+    tab = forum.open("phpbb", {"open_results": "forum", "colour": "#060"}, owner_password="boss")
+    tab.fill(".box", "quokka")
+    result = tab.locator(".search a").first
+    expect(result).to_contain_text(MARKUP)
+    expect(result).to_have_css("color", "rgb(0, 102, 0)")
+    tab.keyboard.press("ArrowDown")
+    expect(tab.get_by_role("status")).to_contain_text("Quokka")
+    with tab.expect_response("**/feedback"):
+        tab.keyboard.press("Enter")
+    expect(tab.locator("h1")).to_contain_text("Quokka")  # its own address is javascript:, so ours opens
+    log = forum.app.extensions[EXTENSION].log
+    log.flush()
+    assert Period(log, 1).by_query(REACTIONS)["quokka"].clicks == 1
+
+    tab.go_back()
+    tab.fill(".box", "solenoid fault")
+    expect(result).to_have_attribute("href", re.compile(r"https://forum\.example/t/"))
 
 
 @pytest.mark.parametrize("why", ["we are down", "another origin", "a narrowed search"])
