@@ -20,7 +20,7 @@ from threadseek.search.usage.tallies import Tally
 
 CANDIDATES = 3
 MOST_WORDINGS = 6  # of a group, that one click pins
-SAME_MEANING, NEAR_WORD = 0.6, 0.5  # the encoder's cosines
+SAME_MEANING, NEAR_WORD = 0.55, 0.5  # the encoder's cosines
 SAME_WORDS = 0.6  # the share of two queries' stems that both have
 
 
@@ -36,7 +36,9 @@ class Failure:
 def failures(searcher: Searcher, tallies: dict[str, Tally], limit: int) -> list[Failure]:
     """`tallies` has the commonest query first."""
     snapshot = searcher.snapshot()
-    counted = [(sum(tallies[query].nothing for query in group), group) for group in grouped(snapshot, list(tallies))]
+    counted = [
+        (sum(tallies[query].nothing for query in group), group) for group in grouped(snapshot, list(tallies))
+    ]
     counted.sort(key=lambda entry: -entry[0])
     return [_failure(snapshot, group, count) for count, group in counted[:limit]]
 
@@ -51,7 +53,8 @@ def grouped(snapshot: Snapshot, queries: Sequence[str]) -> list[list[str]]:
         leaders = (
             leader
             for leader in groups
-            if alike[leader, at] or len(stems[leader] & stems[at]) > SAME_WORDS * len(stems[leader] | stems[at])
+            if alike[leader, at]
+            or len(stems[leader] & stems[at]) > SAME_WORDS * len(stems[leader] | stems[at])
         )
         groups.setdefault(next(leaders, at), []).append(query)
     return list(groups.values())
@@ -76,17 +79,23 @@ def _is_mended(snapshot: Snapshot, query: str) -> bool:
         return True
     words = snapshot.variants.add(_words(snapshot, query))
     asked = set(words.sequence)
-    has_synonym = any(set(snapshot.words(phrase).sequence) <= asked for group in manifest.curation.synonyms for phrase in group)
+    has_synonym = any(
+        set(snapshot.words(phrase).sequence) <= asked
+        for group in manifest.curation.synonyms
+        for phrase in group
+    )
     return has_synonym and snapshot.index.count(NO_TERMS, Conditions(wording=words.wording())).total > 0
 
 
 def _proposed_synonyms(snapshot: Snapshot, words: Words, candidates: Sequence[ThreadSummary]) -> str:
-    """The query's rarest word, and the word of the candidates' titles that is nearest to it, if one is near."""
+    """The query's rarest word, and the nearest to it in the candidates' titles, if one is near."""
     if not words.spans:
         return ""
     rarest = _spelt(words)[int(snapshot.index.statistics.frequencies(words.held()).argmin())]
     titles = snapshot.words(" ".join(thread.title for thread in candidates).lower())
-    others = [word for term, word in zip(titles.spans, _spelt(titles), strict=True) if term not in words.spans]
+    others = [
+        word for term, word in zip(titles.spans, _spelt(titles), strict=True) if term not in words.spans
+    ]
     vectors = _encoded(snapshot, [rarest, *others])
     cosines = vectors[1:] @ vectors[0]
     return f"{rarest}, {others[cosines.argmax()] if cosines.max(initial=0) >= NEAR_WORD else ''}"

@@ -16,7 +16,7 @@ from threadseek.forum.archive import curating
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.settings import ImportSettings, MeaningSettings, Settings
 from threadseek.owner.failures import grouped
-from threadseek.pipeline import applied
+from threadseek.pipeline import applied, refresh_vectors
 from threadseek.search.searcher import Searcher
 from threadseek.search.usage.log import FILE_NAME, KEPT_DAYS, Event, SearchLog, first_day
 from threadseek.search.usage.tallies import Period, Tally
@@ -222,6 +222,7 @@ def test_a_failed_import_is_shown(owner, settings, tmp_path):
 
 
 def test_failed_searches_are_grouped_by_meaning(settings):
+    refresh_vectors(settings)
     queries = [
         "get my money back",
         "bicycle puncture",
