@@ -7,7 +7,7 @@ from threadseek.learning.model_file import ModelFile
 from threadseek.qa.model import ANSWERS
 from threadseek.recon.model import REPLIES
 
-SEARCH = ModelFile(Path(__file__).with_name("models") / "search.json", format=2, upstream=(REPLIES, ANSWERS))
+SEARCH = ModelFile(Path(__file__).with_name("models") / "search.json", format=3, upstream=(REPLIES, ANSWERS))
 
 
 def load_search_model(models_folder: Path | None = None) -> SearchModel:

@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from threadseek.evaluation.search import fitting
-from threadseek.evaluation.search.fitting import UNJUDGED, Lesson, lessons_from
+from threadseek.evaluation.search.fitting import Lesson, lessons_from
 from threadseek.evaluation.search.judged import Judged
 from threadseek.evaluation.search.known_items import known_items
 from threadseek.evaluation.search.tuning import SmoothingSearch
@@ -20,12 +18,12 @@ from threadseek.learning.model_file import Seen
 from threadseek.search.asking import Replies
 from threadseek.search.rank.ranker import Ranker
 from threadseek.search.snapshot import Snapshot
-from training.search_data import ANSWERS, Forums
+from training.search_data import Forums
 
 KINDS = (BOTH, FORUM, WORDS)
 # How much one query of each set counts. The few graded needs are what members mostly ask.
 NEED, LINK, DUPLICATE, KNOWN_ITEM = 2.0, 1.0, 0.4, 0.3
-LINKED_ANSWER, KNOWN_ANSWER, COMMENT, UNCOVERED = 0.15, 0.15, 0.5, 2.0
+KNOWN_ANSWER, COMMENT, UNCOVERED = 0.15, 0.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,6 @@ def sources(forums: Forums) -> Iterator[Source]:
     """Redash and SemEval's development set are left out, to report on."""
     for judged in forums.links():
         yield Source("links", judged, LINK)
-    for queries in ("queries", "questions"):
-        yield Source("links", forums.judged("slicer", queries, "posts", "answers"), LINKED_ANSWER)
     yield Source("links", forums.whole_questions(), LINK, calibrates=True)
     graded = {
         "everyday": forums.everyday(),
@@ -67,18 +63,22 @@ def sources(forums: Forums) -> Iterator[Source]:
 
 
 def ranker_of(judged: Judged, model: SearchModel, kind: str) -> Ranker:
-    return snapshot_of(judged, model, kind).rankers["words" if kind == WORDS else "default"]
+    return snapshot_of(judged, model, kind).ranker
 
 
 def snapshot_of(judged: Judged, model: SearchModel, kind: str) -> Snapshot:
-    return Snapshot(judged.index, model, MeaningSettings() if kind == BOTH else MeaningSettings("none"))
+    """The index as it would be with only this kind of evidence."""
+    snapshot = Snapshot(judged.index, model, MeaningSettings() if kind == BOTH else MeaningSettings("none"))
+    if kind == WORDS:
+        snapshot.ranker = snapshot.rankers["default"] = snapshot.rankers["words"]
+    return snapshot
 
 
 class Course:
     """The candidates of every query, as one kind of ranker sees them."""
 
     def __init__(self, taught: list[Source], start: SearchModel, kind: str) -> None:
-        self._start, self._kind = start, kind
+        self._taught, self._start, self._kind = taught, start, kind
         self._lessons: list[tuple[Source, Lesson]] = []
         with progress(
             f"Candidates: {kind}", sum(len(each.judged.queries) for each in taught), "queries"
@@ -99,26 +99,23 @@ class Course:
         fits = {"threads": fitting.fit_threads, "posts": fitting.fit_posts, "answers": fitting.fit_answers}
         for unit, fit in fits.items():
             model = fit([lesson for source, lesson in kept if source.judged.unit == unit], model, self._kind)
-        rankers = {
-            id(source): ranker_of(source.judged, model, self._kind)
-            for source in {id(s): s for s, _ in kept}.values()
-        }
+        rankers = {id(source): ranker_of(source.judged, model, self._kind) for source in self._taught}
         outcomes = []
         for source, lesson in kept:
             if source.calibrates:
                 replies = Replies.of(rankers[id(source)], lesson.evidence)
                 grades = lesson.grades[replies.places] * bool(source.judged.qrels[lesson.query])
-                outcomes.append(
-                    (replies, np.where(grades == UNJUDGED, UNJUDGED, grades >= ANSWERS), lesson.weight)
-                )
+                outcomes.append((replies, grades, lesson.weight))
         return model.with_ranker(self._kind, confidence=fitting.fit_confidence(outcomes))
+
+
+def untrained(forums: Forums) -> SearchModel:
+    return SearchModel(smoothing=SmoothingSearch(forums.links()[0], Smoothing()).best()._asdict())
 
 
 def train(data: Path) -> None:
     forums = Forums(data)
-    taught = list(sources(forums))
-    smoothing = SmoothingSearch(forums.links()[0], Smoothing()).best()
-    model = SearchModel(smoothing=smoothing._asdict())
+    taught, model = list(sources(forums)), untrained(forums)
     for kind in KINDS:
         model = Course(taught, model, kind).fit()
     seen = Seen.of(queries=(text for source in taught for text in source.judged.queries.values()))

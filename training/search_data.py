@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from threadseek.evaluation.search.fitting import ANSWERS
 from threadseek.evaluation.search.judged import Judged, Qrels
 from threadseek.evaluation.trec import read_qrels, read_queries, read_run
 from threadseek.forum.archive.ingest import ingest
@@ -25,7 +26,6 @@ FOLDERS = {
     "train2016-part2": "semeval/train2016-part2",
     "dev2016": "semeval/dev2016",
 }
-ANSWERS = 2  # the grade of a reply that answers; 1 helps in part
 
 
 @dataclass(frozen=True)

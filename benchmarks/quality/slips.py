@@ -7,18 +7,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.quality.markdown import markdown_table
-from benchmarks.quality.slicer import Slicer
-from benchmarks.scratch_cluster import imported
 from threadseek.evaluation.trec import read_queries
 from threadseek.search.searcher import Searcher
+from training.search_data import Forums
 
 SLIPS_A_QUERY = 20
 WORD = re.compile(r"\b[A-Za-z][a-z]{2,}\b")
 
 
 def figures(data: Path) -> dict[str, str]:
-    with imported(Slicer(data).posts) as settings:
-        return {"slips": table(Searcher(settings), data)}
+    return {"slips": table(Searcher(Forums(data).settings("slicer")), data)}
 
 
 def table(searcher: Searcher, data: Path) -> str:

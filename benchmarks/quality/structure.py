@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks.quality.markdown import markdown_table
-from benchmarks.quality.slicer import Slicer
-from benchmarks.scratch_cluster import imported
 from threadseek.evaluation.measures import means
 from threadseek.evaluation.search.judged import Judged, scratch_index
 from threadseek.evaluation.search.tuning import GRID, SmoothingSearch
 from threadseek.indexer.build.builder import Variation
-from threadseek.indexer.engines.choice import open_engine
 from threadseek.indexer.smoothing import Smoothing
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank.baselines import Baselines
+from training.search_data import Forums
 
 MEASURES = ("MAP", "P@1", "P@10")
 DEPTH = 1000
@@ -29,15 +29,14 @@ ROWS = {
 
 
 def figures(data: Path) -> dict[str, str]:
-    slicer, rows = Slicer(data), {}
-    with imported(slicer.posts) as settings:
-        manifest = open_engine(settings).open().manifest
-        for trees in dict.fromkeys(trees for _, trees, _ in ROWS.values()):
-            with scratch_index(settings, manifest, Variation(trees=trees, links=False)) as index:
-                threads, _, posts = slicer.tasks(index)
-                for name, (ranker, wanted, published) in ROWS.items():
-                    if wanted == trees:
-                        rows[name] = [name, *_cross_validated(threads, posts, ranker), published]
+    forums, rows = Forums(data), {}
+    like = replace(forums.index("slicer").manifest, space=None)
+    for trees in dict.fromkeys(trees for _, trees, _ in ROWS.values()):
+        with scratch_index(forums.settings("slicer"), like, Variation(trees=trees, links=False)) as index:
+            threads, _, posts = forums.links(index)
+            for name, (ranker, wanted, published) in ROWS.items():
+                if wanted == trees:
+                    rows[name] = [name, *_cross_validated(threads, posts, ranker), published]
     columns = [
         "Model",
         *(f"Threads: {measure}" for measure in MEASURES),

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from threadseek.evaluation.search.judged import Judged
-from threadseek.forum.arrays.jit import Float32s, Floats
+from threadseek.forum.arrays.jit import Bools, Float32s, Floats
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
 from threadseek.indexer.schema.search_model import WORDS, Pairs, RankerModel, SearchModel
 from threadseek.learning.softmax import Choices
@@ -16,14 +17,19 @@ from threadseek.search.asking import Replies
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank import confidence
 from threadseek.search.rank.evidence import CandidateFeatures
-from threadseek.search.rank.exact_features import CODES_HELD, NAMES_MISSING
+from threadseek.search.rank.exact_features import CODES_HELD, NAMES_MISSING, RAREST_MISSING
 from threadseek.search.rank.ranker import POST_FEATURES, THREAD_FEATURES, Ranker, Weights
 
 PRIOR_STRENGTH = 5.0  # on standardised features
 LENGTH_TIE = 50.0  # pulls a feature's two weights together
 RIVALS = {"threads": 80, "posts": 200, "answers": 200}  # of a query's candidates, the strongest are enough
 CONFIDENCE_DEPTH, CONFIDENCE_PRIOR = 5, 2.0
-UNJUDGED = -1
+CONFIDENCE_BOUNDS: dict[str, tuple[float | None, float | None]] = {
+    **dict.fromkeys(["always", "long query", "forum size"], (None, None)),
+    **dict.fromkeys([NAMES_MISSING, RAREST_MISSING], (None, 0)),
+}
+UNJUDGED, ANSWERS = -1, 2  # grades; 1 helps in part
+PARTIAL_ANSWER = 0.2  # its gain, where a whole answer has 3
 
 # A feature is good news unless named here. Keeping its weight from going negative carries over better to
 # other forums. The last four are promises: a title finds its thread and opens its first post, and so does a
@@ -46,6 +52,8 @@ NOT_FOR_ANSWERS = (
     "words around links here",
     "words in links here",
     "questions that link here",
+    "near, and linked to",
+    "near, and the post is linked to",
 )
 
 
@@ -121,28 +129,42 @@ def fit_answers(lessons: Sequence[Lesson], start: SearchModel, kind: str) -> Sea
         if lesson.gains[replies].any():
             threads = _columns(evidence.of_threads, of_threads)[evidence.thread_of_posts()[replies]]
             rows = np.hstack((threads, _columns(evidence.of_posts, of_posts)[replies]))
-            examples.append(_Example(lesson, rows, lesson.gains[replies], np.zeros(len(replies))))
+            gains = lesson.gains[replies]
+            examples.append(
+                _Example(lesson, rows, np.where(gains == 1, PARTIAL_ANSWER, gains), np.zeros(len(rows)))
+            )
     fitted = _fit(examples, of_threads + of_posts, _of(start, kind).answers, RIVALS["answers"])
     return start.with_ranker(kind, answers=fitted)
 
 
-def fit_confidence(taught: Sequence[tuple[Replies, Floats, float]]) -> dict[str, float]:
-    """From each query's replies, whether each answers it (or UNJUDGED), and the query's weight."""
-    from sklearn.linear_model import LogisticRegression
+def fit_confidence(taught: Sequence[tuple[Replies, Floats, float]]) -> list[dict[str, float]]:
+    """From each query's replies, their grades, and the query's weight."""
+    parts = []
+    for replies, grades, weight in taught:
+        judged = np.flatnonzero(grades[:CONFIDENCE_DEPTH] != UNJUDGED)
+        # The first reply decides whether there is an answer at all.
+        parts.append((replies.inputs[judged], grades[judged], weight / np.sqrt(judged + 1)))
+    rows, grades, weights = map(np.concatenate, zip(*parts, strict=True))
+    helps = grades > 0
+    return [_logistic(rows, helps, weights), _logistic(rows[helps], grades[helps] >= ANSWERS, weights[helps])]
 
-    rows, right, weights = [], [], []
-    for replies, answers, weight in taught:
-        judged = np.flatnonzero(answers[:CONFIDENCE_DEPTH] != UNJUDGED)
-        rows.append(replies.inputs[judged])
-        right.append(answers[judged])
-        weights.append(weight / np.sqrt(judged + 1))  # the first reply decides whether there is an answer
-    inputs = np.vstack(rows)[:, 1:]
-    centre, spread = inputs.mean(0), inputs.std(0) + 0.01
-    model = LogisticRegression(C=1 / CONFIDENCE_PRIOR, max_iter=1000)
-    model.fit((inputs - centre) / spread, np.concatenate(right), np.concatenate(weights))
-    slopes = model.coef_[0] / spread
-    fitted = np.append(model.intercept_[0] - slopes @ centre, slopes).round(4).tolist()
-    return {name: weight for name, weight in zip(confidence.INPUTS, fitted, strict=True) if weight}
+
+def _logistic(rows: Floats, right: Bools, weights: Floats) -> dict[str, float]:
+    """The first input is the constant. The others keep their natural sign, as the ranker's do."""
+    centre, spread = np.append(0, rows.mean(0)[1:]), np.append(1, rows.std(0)[1:] + 0.01)
+    standard = (rows - centre) / spread
+
+    def posterior(slopes: Floats) -> tuple[float, Floats]:
+        odds, pull = standard @ slopes, CONFIDENCE_PRIOR * np.append(0, slopes[1:])
+        loss = weights @ (np.logaddexp(0, odds) - right * odds) + pull @ slopes / 2
+        return loss, standard.T @ (weights * (expit(odds) - right)) + pull
+
+    bounds = [CONFIDENCE_BOUNDS.get(name, (0, None)) for name in confidence.INPUTS]
+    slopes = minimize(posterior, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x / spread
+    slopes[0] -= slopes @ centre
+    return {
+        name: slope for name, slope in zip(confidence.INPUTS, slopes.round(4).tolist(), strict=True) if slope
+    }
 
 
 @dataclass(slots=True)

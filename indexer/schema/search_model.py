@@ -14,7 +14,7 @@ class RankerModel(msgspec.Struct, kw_only=True):
     threads: Pairs = {}
     posts: Pairs = {}  # added to the score of the post's thread
     answers: Pairs = {}  # of a reply's features and its thread's
-    confidence: dict[str, float] = {}
+    confidence: list[dict[str, float]] = []  # logistic models, whose chances multiply
 
 
 class SearchModel(msgspec.Struct, kw_only=True):
@@ -24,6 +24,6 @@ class SearchModel(msgspec.Struct, kw_only=True):
     def mixture(self) -> Smoothing:
         return Smoothing(**self.smoothing)
 
-    def with_ranker(self, kind: str, **weights: Pairs | dict[str, float]) -> "SearchModel":
+    def with_ranker(self, kind: str, **weights: Pairs | list[dict[str, float]]) -> "SearchModel":
         ranker = msgspec.structs.replace(self.rankers.get(kind, RankerModel()), **weights)
         return msgspec.structs.replace(self, rankers=self.rankers | {kind: ranker})

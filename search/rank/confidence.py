@@ -1,10 +1,11 @@
-"""The chance that a reply answers the visitor's question: a logistic model, fitted on judged replies.
+"""The chance that a reply answers the visitor's question: that it helps at all, times that it then suffices.
 
-A reply adds only its score. The other inputs describe the best few replies together, so that confidence
-falls with rank, and a question that nothing fits is told from one that much fits.
+Each is a logistic model, fitted on judged replies. A reply adds only how far it trails the best. The other
+inputs describe the best few replies together, so that confidence falls with rank, and a question that nothing
+fits is told from one that much fits.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,7 +32,7 @@ OF_POSTS = (
     "meaning adds what others add",
     "forum's meaning adds what others add",
 )
-INPUTS = ("always", "score", "best score", "long query", "forum size", *OF_THREADS, *OF_POSTS)
+INPUTS = ("always", "lead over the best", "best score", "long query", "forum size", *OF_THREADS, *OF_POSTS)
 
 
 def inputs(evidence: CandidateFeatures, places: Ints, scores: Floats, threads: int) -> Floats:
@@ -49,10 +50,13 @@ def inputs(evidence: CandidateFeatures, places: Ints, scores: Floats, threads: i
     ):
         shared += [votes @ features[name][at] if name in features else 0 for name in names]
     rows = np.tile(np.array(shared, np.float64), (len(places), 1))
-    rows[:, 1] = scores
+    rows[:, 1] = scores - scores[0]
     return rows
 
 
-def confidences(rows: Floats, weights: Mapping[str, float]) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-rows @ np.array([weights.get(name, 0) for name in INPUTS])))
+def confidences(rows: Floats, factors: Sequence[Mapping[str, float]]) -> Floats:
+    weights = np.array([[factor.get(name, 0) for name in INPUTS] for factor in factors]).reshape(
+        -1, len(INPUTS)
+    )
+    chances: Floats = np.exp(-np.logaddexp(0, -rows @ weights.T).sum(1))
     return chances

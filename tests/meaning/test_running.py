@@ -22,7 +22,7 @@ from threadseek.search.searcher import Searcher
 from threadseek.status import read_status
 from threadseek.writing import remove_and_index
 
-BY_MEANING = "bike wheel leak"
+BY_MEANING = "bike deflated"
 
 
 @pytest.fixture

@@ -47,20 +47,20 @@ def searcher(module_engine_settings):
 
 
 def test_a_hit_by_meaning_alone_says_so_and_is_explained(searcher):
-    (hit,) = searcher.search("bike wheel leak", explain=True).hits
+    (hit,) = searcher.search("bike deflated", explain=True).hits
     assert (hit.thread_id, hit.by_meaning) == ("bike", True)
     assert any(name.startswith("meaning") for name in hit.explanation)
     assert sum(hit.explanation.values()) == pytest.approx(hit.score, abs=0.01)
     assert not searcher.search("flat tyre").hits[0].by_meaning
-    assert not searcher.search("bike wheel leak", ranker="words").hits
-    assert posts_of(searcher.search("bike wheel leak", posts=True))[0].startswith("bike.")
+    assert not searcher.search("bike deflated", ranker="words").hits
+    assert posts_of(searcher.search("bike deflated", posts=True))[0].startswith("bike.")
 
 
 @pytest.mark.parametrize(
-    "condition", ["-bicycle", "+wheel", '"bike wheel leak"', "author:dog", "year:1999", "is:unanswered"]
+    "condition", ["-bicycle", "+deflated", '"bike deflated"', "author:dog", "year:1999", "is:unanswered"]
 )
 def test_conditions_bind_hits_by_meaning_too(searcher, condition):
-    results = searcher.search(f"bike wheel leak {condition}")
+    results = searcher.search(f"bike deflated {condition}")
     assert not [hit for hit in results.hits if hit.post_id == "bike.1"]
     assert results.answer is None or "-" in condition
 
@@ -112,7 +112,7 @@ def test_an_update_replaces_a_threads_vectors(engine_settings):
     searcher = imported(engine_settings, changed, allow_deletions=True)
     assert searcher.snapshot().index.manifest.generation == generation
     assert threads_of(searcher.search("leaking faucet")) == ["bike"]
-    assert not searcher.search("bike wheel leak").hits
+    assert not searcher.search("bike deflated").hits
     assert threads_of(searcher.search("noisy dog")) == ["dog"]
 
 
