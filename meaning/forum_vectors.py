@@ -51,7 +51,7 @@ class ForumVectors(NamedTuple):
         return places[known]
 
     def encode(self, bags: Bags) -> Int8s:
-        texts, used = _used_columns(_holding(self.terms, bags))
+        texts, used = _over_used_terms(*_rows(self.terms, bags))
         return quantise(texts @ (self.table[used] * self.lengths[used, None]))
 
 
@@ -63,12 +63,12 @@ def learn(bags: Bags, pairs: Ints, groups: Ints, shares: Float32s) -> ForumVecto
     chance = np.random.default_rng(0)
     table = chance.standard_normal((len(terms), DIMENSIONS), np.float32)
     table *= (rarities / np.sqrt(DIMENSIONS)).astype(np.float32)[:, None]
-    holding, squares = _holding(terms, bags), np.full(len(terms), 1e-8, np.float32)
+    (holding, _), squares = _over_used_terms(*_rows(terms, bags)), np.full(len(terms), 1e-8, np.float32)
     for chosen in _batches(pairs, groups, shares, chance):
         texts = holding[chosen]
         texts.data *= chance.random(texts.nnz) >= DROPPED  # so that no pair rests on one word
         texts.eliminate_zeros()
-        texts, used = _used_columns(texts)
+        texts, used = _over_used_terms(texts.indices, texts.indptr)
         vectors = table[used]
         gradients = _gradients(texts @ vectors)
         squares[used] += texts.T @ np.mean(gradients**2, axis=1)  # Adagrad, with one sum for each term
@@ -109,16 +109,16 @@ def _look_up(terms: Ints, wanted: Ints) -> tuple[Ints, Bools]:
     return places, known
 
 
-def _holding(terms: Ints, bags: Bags) -> csr_array:
-    """[texts, terms] 1 where the text has the term."""
+def _rows(terms: Ints, bags: Bags) -> tuple[Ints, Ints]:
+    """The bags as rows of the table, without the terms that it lacks."""
     places, known = _look_up(terms, bags.terms)
-    entries = np.ones(known.sum(), np.float32), places[known], offsets(known)[bags.starts]
-    return csr_array(entries, (len(bags.starts) - 1, len(terms)))
+    return places[known], offsets(known)[bags.starts]
 
 
-def _used_columns(texts: csr_array) -> tuple[csr_array, Ints]:
-    used, columns = np.unique(texts.indices, return_inverse=True)
-    return csr_array((texts.data, columns, texts.indptr), (texts.shape[0], len(used))), used
+def _over_used_terms(rows: Ints, starts: Ints) -> tuple[csr_array, Ints]:
+    """[texts, used terms] 1 where the text has the term; and those terms' rows."""
+    used, columns = np.unique(rows, return_inverse=True)
+    return csr_array((np.ones(len(rows), np.float32), columns, starts), (len(starts) - 1, len(used))), used
 
 
 @compiled

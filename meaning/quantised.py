@@ -22,6 +22,5 @@ def quantise(vectors: Float32s) -> Int8s:
 
 
 def restore(vectors: Int8s) -> Float32s:
-    restored = vectors.astype(np.float32)
-    restored /= SCALE
+    restored: Float32s = np.multiply(vectors, np.float32(1 / SCALE), dtype=np.float32)
     return restored

@@ -177,11 +177,13 @@ class _Example:
 
 def _compact(evidence: CandidateFeatures, with_posts: bool) -> CandidateFeatures:
     """Thousands are held at once, so they keep no vectors, and their features at half the size."""
+    if with_posts:
+        evidence.finish_posts()
     of_threads, of_posts = (
         {name: column.astype(np.float32) for name, column in features.items()}
         for features in (evidence.of_threads, evidence.of_posts if with_posts else {})
     )
-    return replace(evidence, of_threads=of_threads, of_posts=of_posts, agreement=None)
+    return replace(evidence, of_threads=of_threads, of_posts=of_posts, agreement=None, deferred=[])
 
 
 def _of(model: SearchModel, kind: str) -> RankerModel:

@@ -1,7 +1,7 @@
 """A query's candidates with their features, and the named blocks that the features come in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -36,6 +36,11 @@ class CandidateFeatures:
     held: Ints  # [threads] bit i: the thread holds the query's term i
     close: Bools  # [posts] near enough in meaning to be shown without any of the words
     agreement: Callable[[int, int], bool] | None = None  # whether two posts say the same
+    deferred: list[Callable[["CandidateFeatures"], None]] = field(default_factory=list)  # only posts need it
+
+    def finish_posts(self) -> None:
+        while self.deferred:
+            self.deferred.pop(0)(self)
 
     def thread_of_posts(self) -> Ints:
         return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from threadseek.forum.arrays.jit import Bools, Floats, Ints
 from threadseek.indexer.schema.vectors import TITLE
@@ -41,7 +42,11 @@ POST_FEATURES = (
 
 CLOSE_BY_ENCODER, CLOSE_BY_FORUM = 0.45, 0.3  # cosines; the second after it is scaled by trust
 SAME_TITLE, WORD_PRESENT, AGREEING = 0.7, 0.3, 0.75
-SHARPNESS, WITNESSES = 20, 30  # how much the nearest threads dominate; how many answers are compared with
+SHARPNESS, REPLY_SHARPNESS = (
+    20,
+    8,
+)  # how much the nearest threads, and the nearest replies, outvote the others
+WITNESSES = 30  # answers that a reply is compared with
 
 
 @dataclass(slots=True)
@@ -57,34 +62,41 @@ class _Rows:
 
 
 def describe(search: Search, evidence: CandidateFeatures) -> None:
-    if search.vector is None or not len((rows := _read(search, search.vector, evidence)).threads):
+    query = search.vector
+    if query is None or not len((rows := _read(search, query, evidence)).threads):
         return
     chances = evidence.of_posts["likely answer"][rows.posts].astype(np.float32)
     shares = np.where(rows.replies, chances, np.float32(1))
-    wholes = {
-        name: unit(np.add.reduceat(table * shares[:, None], rows.titles)) for name, table, _, _ in rows.parts
-    }
-    cosines: dict[str, Reals] = {name: table @ query for name, table, query, _ in rows.parts}
+    summing = csr_array((shares, np.arange(len(shares)), np.append(rows.titles, len(shares))))
+    wholes: dict[str, Reals] = {name: unit(summing @ table) for name, table, _, _ in rows.parts}
+    cosines: dict[str, Reals] = {name: table @ vector for name, table, vector, _ in rows.parts}
     mixture = {PARTS[0]: 1.0, PARTS[1]: FORUM_SHARE if len(rows.parts) > 1 else 1.0}
-    nearness = np.sum([mixture[name] * (wholes[name] @ query) for name, _, query, _ in rows.parts], axis=0)
-    own = np.sum([mixture[name] * values for name, values in cosines.items()], axis=0)
-    of_threads = _of_threads(rows, search.vector, wholes, cosines, nearness)
-    of_rows = _of_posts(rows, search.vector, evidence, cosines)
-    of_rows |= _agreement(rows, cosines, SHARPNESS * nearness[rows.owners] + 8 * own, chances)
-
+    nearness = np.sum([mixture[name] * (wholes[name] @ vector) for name, _, vector, _ in rows.parts], axis=0)
+    of_threads = _of_threads(rows, query, wholes, cosines, nearness)
     near = of_threads["among the nearest"]
     of_threads["near, and linked to"] = near * evidence.of_threads["is linked to"][rows.threads]
-    of_rows["near, and the post is linked to"] = (
-        near[rows.owners] * evidence.of_posts["links to the post"][rows.posts]
+    evidence.of_threads.update(
+        zip(of_threads, _by_thread(rows, evidence, list(of_threads.values())), strict=True)
     )
-    _store(rows, evidence, of_threads, of_rows)
     name, table, _, trust = rows.parts[0]
     close = cosines[name] * trust >= (CLOSE_BY_ENCODER if name == PARTS[0] else CLOSE_BY_FORUM)
     evidence.close[rows.posts[close]] = True
-    places = dict(zip(rows.posts.tolist(), range(len(table)), strict=True))
-    evidence.agreement = lambda one, other: (
-        one in places and other in places and bool(table[places[one]] @ table[places[other]] >= AGREEING)
-    )
+
+    def describe_posts(evidence: CandidateFeatures) -> None:
+        own = np.sum([mixture[name] * values for name, values in cosines.items()], axis=0)
+        of_rows = _of_posts(rows, query, evidence, cosines)
+        of_rows |= _agreement(
+            rows, cosines, SHARPNESS * nearness[rows.owners] + REPLY_SHARPNESS * own, chances
+        )
+        linked = evidence.of_posts["links to the post"][rows.posts]
+        of_rows["near, and the post is linked to"] = near[rows.owners] * linked
+        _store_posts(rows, evidence, of_rows)
+        places = dict(zip(rows.posts.tolist(), range(len(table)), strict=True))
+        evidence.agreement = lambda one, other: (
+            one in places and other in places and bool(table[places[one]] @ table[places[other]] >= AGREEING)
+        )
+
+    evidence.deferred.append(describe_posts)
 
 
 def _read(search: Search, query: QueryVector, evidence: CandidateFeatures) -> _Rows:
@@ -172,26 +184,24 @@ def _agreement(rows: _Rows, cosines: dict[str, Reals], nearness: Reals, chances:
     return found
 
 
-def _store(
-    rows: _Rows, evidence: CandidateFeatures, of_threads: dict[str, Reals], of_rows: dict[str, Reals]
-) -> None:
-    """A thread of the head whose vectors have yet to come is taken as typical, and a post as its question."""
-    owners = evidence.thread_of_posts()
+def _by_thread(rows: _Rows, evidence: CandidateFeatures, features: list[Reals]) -> Floats:
+    """[features, candidates] A thread of the head whose vectors have yet to come is taken as typical."""
+    columns = np.zeros((len(features), len(evidence.threads)))
+    if len(rows.threads) < evidence.head:
+        columns[:, : evidence.head] = np.mean(features, axis=1, keepdims=True)
+    columns[:, rows.threads] = features
+    return columns
 
-    def spread(values: Reals) -> Floats:
-        column = np.zeros(len(evidence.threads))
-        if len(rows.threads) < evidence.head:
-            column[: evidence.head] = values.mean()
-        column[rows.threads] = values
-        return column
 
-    posts = np.setdiff1d(np.arange(len(rows.posts)), rows.titles, assume_unique=True)
-    evidence.of_threads |= {name: spread(values) for name, values in of_threads.items()}
-    for name, values in of_rows.items():
-        column = evidence.of_posts[name] = spread(values[rows.titles + 1])[owners]
-        column[rows.posts[posts]] = values[posts]
-    lacking = evidence.of_posts["has no vector"] = np.isin(owners, rows.threads).astype(np.float64)
+def _store_posts(rows: _Rows, evidence: CandidateFeatures, of_rows: dict[str, Reals]) -> None:
+    """A post without a vector takes its question's features."""
+    values, sizes = np.array(list(of_rows.values())), np.diff(evidence.post_starts)
+    columns = _by_thread(rows, evidence, list(values[:, rows.titles + 1])).repeat(sizes, axis=1)
+    columns[:, rows.posts[rows.replies]] = values[:, rows.replies]
+    evidence.of_posts.update(zip(of_rows, columns, strict=True))
+    lacking = np.bincount(rows.threads, minlength=len(sizes)).astype(np.float64).repeat(sizes)
     lacking[rows.posts] = 0
+    evidence.of_posts["has no vector"] = lacking
 
 
 def _senses(query: QueryVector, texts: Reals) -> Reals:

@@ -92,17 +92,21 @@ class Ranker:
 
     def gather(self, words: Words, threads: Candidates) -> CandidateFeatures:
         """The features of threads that were found some other way."""
-        return self._describe(self.search(words), threads, len(threads))
+        evidence = self._describe(self.search(words), threads, len(threads))
+        evidence.finish_posts()
+        return evidence
 
     def thread_scores(self, evidence: CandidateFeatures) -> Floats:
         return self.thread_weights.scores(evidence.of_threads, evidence.longness)
 
     def post_scores(self, evidence: CandidateFeatures) -> Floats:
+        evidence.finish_posts()
         own = self.post_weights.scores(evidence.of_posts, evidence.longness)
         return own + self.thread_scores(evidence).repeat(np.diff(evidence.post_starts))
 
     def answer_scores(self, evidence: CandidateFeatures) -> Floats:
         """[posts] of each reply as an answer to the query."""
+        evidence.finish_posts()
         weights, longness = self.answer_weights, evidence.longness
         of_threads = weights.scores(evidence.of_threads, longness)
         return weights.scores(evidence.of_posts, longness) + of_threads.repeat(np.diff(evidence.post_starts))
