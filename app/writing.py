@@ -12,11 +12,12 @@ from threadseek.forum.settings import Settings
 if TYPE_CHECKING:
     from threadseek.forum.archive.removal import RemovalSummary
     from threadseek.forum.archive.summary import ImportSummary
+    from threadseek.forum.importers.source import Source
 
 
 def import_and_index(
     settings: Settings,
-    sources: Sequence[str],
+    sources: "Sequence[str] | Source",
     *,
     site: str | None = None,
     format: str | None = None,
@@ -33,7 +34,8 @@ def import_and_index(
 
     given = {name: value for name, value in import_settings.items() if value}
     settings = replace(settings, importing=replace(settings.importing, **given))
-    with writer_lock(settings), recorded_import(settings, sources, site):
+    names = sources if isinstance(sources, Sequence) else [sources.name]
+    with writer_lock(settings), recorded_import(settings, names, site):
         revision = _revision(settings)
         try:
             summary = ingest(

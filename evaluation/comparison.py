@@ -8,6 +8,7 @@ from threadseek.evaluation.measures import (
     DEFAULT_MEASURES,
     Judgments,
     Rankings,
+    means,
     measure_name,
     per_query,
     precision_recall_curve,
@@ -31,6 +32,7 @@ from threadseek.forum.errors import ThreadseekError
 
 WORST_CASES = 10
 SHOWN_RESULTS = 10
+JUDGED = "judged@10"
 
 
 def compare_runs(
@@ -39,7 +41,7 @@ def compare_runs(
     queries: Mapping[str, str],
     *,
     baseline: str,
-    measures: Sequence[str] = DEFAULT_MEASURES,
+    measures: Sequence[str] = (),
     relevance_level: int = 1,
     describe: Callable[[str], str] = lambda result: "",
     provenance: Provenance | None = None,
@@ -56,13 +58,26 @@ def compare_runs(
         raise ThreadseekError(
             f"No judgment has a grade of {relevance_level} or more, so nothing is relevant."
         )
-    measures = list(dict.fromkeys(map(measure_name, measures or DEFAULT_MEASURES)))
+    has_rejects = any(0 <= grade < relevance_level for grades in qrels.values() for grade in grades.values())
+    measures = list(
+        dict.fromkeys(map(measure_name, measures or (*DEFAULT_MEASURES, *["bpref"] * has_rejects)))
+    )
+    shares = [] if JUDGED in measures else [JUDGED]
     values = {name: per_query(run, qrels, measures, relevance_level) for name, run in runs.items()}
     columns = [estimates({name: values[name][measure] for name in runs}, baseline) for measure in measures]
     rows: list[list[Cell]] = [
-        [name, *(column[name] for column in columns), sum(bool(run.get(query)) for query in qrels)]
+        [
+            name,
+            *(column[name] for column in columns),
+            sum(bool(run.get(query)) for query in qrels),
+            *means(run, qrels, shares).values(),
+        ]
         for name, run in runs.items()
     ]
+    note = (
+        f"{significance_note(baseline)} {JUDGED} is the share of the top 10 that has a judgment; "
+        "the rest counts as not relevant, except in bpref."
+    )
     curves = {name: precision_recall_curve(run, qrels, relevance_level) for name, run in runs.items()}
 
     others = [name for name in runs if name != baseline]
@@ -89,7 +104,7 @@ def compare_runs(
         "Search quality",
         f"{len(qrels):,} judged queries; one with no results counts as zero. "
         f"Relevant means grade {relevance_level} or more.",
-        [Table("Systems", ["System", *measures, "Queries covered"], rows, significance_note(baseline))],
+        [Table("Systems", ["System", *measures, "Queries covered", *shares], rows, note)],
         [Plot("Interpolated precision and recall", "recall", "precision", curves)],
         GainsAndLosses(measures[0], "query", baseline, system, changes) if system != baseline else None,
         [case(change) for change in worst],

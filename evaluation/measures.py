@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,10 @@ class Outcome:
     gains: list[tuple[int, int]]  # the rank and grade of each result with a positive grade
     relevant: int  # how many relevant documents were judged
     ideal: list[int]  # all positive grades, the highest first
+    misses: list[int]  # the ranks of the results that were judged not relevant
+    irrelevant: int  # how many documents were
+    judged: list[int]  # the ranks of the results that have any grade
+    retrieved: int
 
     @classmethod
     def of(cls, ranking: Sequence[str], grades: Mapping[str, int], relevance_level: int) -> "Outcome":
@@ -35,6 +40,11 @@ class Outcome:
             [(rank, grade) for rank, grade in judged if grade > 0],
             sum(grade >= relevance_level for grade in grades.values()),
             sorted((grade for grade in grades.values() if grade > 0), reverse=True),
+            # To trec_eval, a negative grade means pooled but not judged.
+            [rank for rank, grade in judged if 0 <= grade < relevance_level],
+            sum(0 <= grade < relevance_level for grade in grades.values()),
+            [rank for rank, _ in judged],
+            len(ranking),
         )
 
     def found(self, depth: int | None) -> list[int]:
@@ -77,6 +87,19 @@ def _ndcg(outcome: Outcome, depth: int | None) -> float:
     return discounted(outcome.gains) / best if best else 0.0
 
 
+def _bpref(outcome: Outcome, depth: int | None) -> float:
+    """Buckley and Voorhees (2004): how seldom a judged irrelevant result precedes a relevant one."""
+    most = max(min(outcome.relevant, outcome.irrelevant), 1)
+    ahead = (min(bisect(outcome.misses, rank), most) for rank in outcome.found(depth))
+    return sum(1 - count / most for count in ahead) / max(outcome.relevant, 1)
+
+
+def _judged(outcome: Outcome, depth: int | None) -> float:
+    """As in ir_measures, a ranking that is shorter than the depth is not padded."""
+    shown = min(depth or outcome.retrieved, outcome.retrieved)
+    return bisect(outcome.judged, shown) / max(shown, 1)
+
+
 FORMULAS: dict[str, Callable[[Outcome, int | None], float]] = {
     "MAP": _average_precision,
     "SemEval-MAP": _semeval_average_precision,
@@ -84,6 +107,8 @@ FORMULAS: dict[str, Callable[[Outcome, int | None], float]] = {
     "recall": _recall,
     "MRR": _reciprocal_rank,
     "nDCG": _ndcg,
+    "bpref": _bpref,
+    "judged": _judged,
 }
 # The names that trec_eval and ir_measures use are understood too.
 _SPELLINGS = {re.sub("-", "", name.lower()): name for name in FORMULAS} | {
@@ -143,7 +168,7 @@ def _parse(written: str) -> tuple[str, int | None]:
     formula = _SPELLINGS.get(parts[1]) if parts else None
     if not parts or not formula or (formula == "P" and not parts[2]):
         raise ThreadseekError(
-            f"{written!r} is not a measure. Choose from MAP, P@k, nDCG@k, MRR, recall@k and SemEval-MAP, "
-            "where k is a depth such as 10."
+            f"{written!r} is not a measure. Choose from MAP, P@k, nDCG@k, MRR, recall@k, bpref, "
+            "judged@k and SemEval-MAP, where k is a depth such as 10."
         )
     return formula, int(parts[2]) if parts[2] else None

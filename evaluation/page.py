@@ -1,13 +1,16 @@
 """A report as one HTML page that needs no script and no other file."""
 
 import math
+import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from threadseek.evaluation.report import Estimate, GainsAndLosses, Plot, Report, cell_lines
+from threadseek.forum.arrays.files import replacing
 
 # The plotting area inside the SVG's 400 by 290 units.
 LEFT, RIGHT, TOP, BOTTOM = 54, 382, 12, 244
@@ -63,6 +66,14 @@ def as_html(report: Report) -> str:
         gain_steps=_gain_steps,
         listed_changes=LISTED_CHANGES,
     )
+
+
+def save_page(report: Report, *files: str | os.PathLike[str]) -> None:
+    """Write the report as one page, with its plots and worst cases."""
+    page = as_html(report).encode(errors="replace")
+    for file in files:
+        with replacing(Path(file)) as unfinished:
+            unfinished.write(page)
 
 
 def _plot_axes(plot: Plot) -> tuple[Axis, Axis]:

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from threadseek.forum.settings import Settings
 
 SIGNIFICANCE = 0.05
+TRAINING_MARK = "†"
 LIBRARIES = ("threadseek", "numpy", "numba", "lightgbm", "scikit-learn", "pystemmer")
 
 
@@ -21,6 +22,10 @@ class Estimate(msgspec.Struct, omit_defaults=True):
     value: float
     interval: tuple[float, float] | None = None
     p_value: float | None = None
+    training_data: bool = False  # the method was fitted on what it is measured on
+
+    def __float__(self) -> float:
+        return self.value
 
     @property
     def significant(self) -> bool:
@@ -37,6 +42,15 @@ class Table(msgspec.Struct):
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+
+    def __getitem__(self, place: tuple[Cell, str]) -> Cell:
+        """table[row's name, column's name]"""
+        name, column = place
+        row = {row[0]: row for row in self.rows}[name]
+        return dict(zip(self.columns, row, strict=True))[column]
+
+    def __str__(self) -> str:
+        return table_as_text(self)
 
 
 class Plot(msgspec.Struct):
@@ -116,7 +130,7 @@ class Provenance(msgspec.Struct):
         return cls(
             kept | dict(options or {}),
             _fingerprints(models or {}),
-            _fingerprints(data if isinstance(data, Mapping) else _by_name(list(data))),
+            _fingerprints(data if isinstance(data, Mapping) else files_by_name(list(data))),
             {library: version(library) for library in LIBRARIES},
         )
 
@@ -131,16 +145,26 @@ class Report(msgspec.Struct):
     cases: list[Case] = []  # the worst ones
     provenance: Provenance = msgspec.field(default_factory=Provenance)
 
+    def table(self, title: str) -> Table:
+        """The first whose title begins so."""
+        for table in self.tables:
+            if table.title.startswith(title):
+                return table
+        raise KeyError(f"{title!r} is not among {[table.title for table in self.tables]}")
+
+    def __str__(self) -> str:
+        return as_text(self)
+
 
 def cell_lines(cell: Cell) -> list[str]:
     """A cell's figure, and below it any interval and p-value."""
     if isinstance(cell, Estimate):
-        lines = [f"{cell.value:.4f}{'*' if cell.significant else ''}"]
+        lines = [f"{cell.value:.4f}{'*' if cell.significant else ''}{TRAINING_MARK * cell.training_data}"]
         if cell.interval:
             lines.append("{:.4f}–{:.4f}".format(*cell.interval))
         if cell.p_value is not None:
             lines.append("p<0.0001" if cell.p_value < 0.0001 else f"p={cell.p_value:.4f}")
-        return lines
+        return lines + ["training data"] * (cell.training_data and bool(cell.interval))
     if isinstance(cell, float):
         return [f"{cell:.4f}"]
     return ["–" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)]
@@ -172,7 +196,7 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def _by_name(files: list[Path]) -> dict[str, Path]:
+def files_by_name(files: list[Path]) -> dict[str, Path]:
     """Files under their names, with as many folders as it takes to tell them apart."""
     parts = 1
     while len({file.parts[-parts:] for file in files}) < len(set(files)):

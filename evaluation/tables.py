@@ -103,7 +103,7 @@ def _query_columns(names: list[str]) -> list[int] | None:
         if columns := named_columns(names, [id_name], QUERY_TEXT):
             return columns
     others = [place for place, name in enumerate(names) if name and name not in QUERY_ID]
-    if len(names) > 1 and names[0] in QUERY_ID:
+    if len(names) > 1 and names[0] in QUERY_ID and names[0] != "q":  # which is as likely a query's id
         return [0, others[0] if others else 1]
     return None
 

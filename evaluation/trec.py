@@ -4,7 +4,7 @@ import html
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -81,10 +81,7 @@ def read_qrels(path: Path) -> Qrels:
 
 
 def read_run(path: Path) -> Run:
-    """Read `query Q0 document rank score name` lines.
-
-    As in trec_eval, the rank is ignored: scores decide, in single precision, and then the ids, falling.
-    """
+    """Read `query Q0 document rank score name` lines. As in trec_eval, the rank is ignored."""
     scored: dict[str, dict[str, float]] = {}
     for line, query, document, score in _records(path, _RESULT):
         results = scored.setdefault(query, {})
@@ -93,28 +90,39 @@ def read_run(path: Path) -> Run:
         results[document] = score
     if not scored:
         raise InputError(path, "holds no results; write one a line, as: query Q0 document rank score name")
-    run = {}
-    for query, results in scored.items():
-        with np.errstate(over="ignore"):
-            scores = np.array(list(results.values()), np.float32).tolist()
-        written = [document.replace(" ", SPACE_SIGN) for document in results]
-        ranked = sorted(zip(scores, written, results, strict=True), reverse=True)
-        run[query] = [document for *_, document in ranked]
-    return run
+    return {query: ranked(results) for query, results in scored.items()}
 
 
-def write_run(
-    run: Mapping[str, Sequence[str]] | Iterable[tuple[str, Sequence[str]]], file: IO[bytes], name: str
-) -> None:
-    """Write rankings as they come. Scores count down to 1, so no tool can reorder ties."""
-    name = _written_id(name)
-    for query, ranking in run.items() if isinstance(run, Mapping) else run:
-        together = "".join(ranking)
+def ranked(scores: Mapping[str, float]) -> list[str]:
+    """trec_eval 10's order: by score, in double precision, and then by falling id."""
+    return sorted(scores, key=lambda name: (scores[name], name.replace(" ", SPACE_SIGN)), reverse=True)
+
+
+def untied(ranking: Mapping[str, float]) -> dict[str, float]:
+    """The ranking's scores, raised by the least that makes them fall, so that no tool can reorder it.
+
+    They keep about six digits, since older versions of trec_eval compare them in single precision.
+    """
+    scores, places = np.fromiter(ranking.values(), np.float64), np.arange(len(ranking))
+    known = np.isfinite(scores)
+    scores[~known] = scores[known].min(initial=0) - 1
+    scale = 10.0 ** math.floor(math.log10(2**22 / np.abs(scores).max(initial=1)))
+    steps = np.maximum.accumulate((np.rint(scores * scale) + places)[::-1])[::-1] - places
+    return dict(zip(ranking, (steps / scale).tolist(), strict=True))
+
+
+def write_run(rankings: Iterable[tuple[str, Mapping[str, float]]], file: IO[bytes], name: str) -> None:
+    """Write each query's results as they come, in their order and with their scores."""
+    ending = f" {_written_id(name)}\n"
+    for query, scores in rankings:
+        ranking, together = list(scores), "".join(scores)
         if " " in together or SPACE_SIGN in together or not together.isprintable() or not all(ranking):
             ranking = [_written_id(document) for document in ranking]
-        pieces = [f"{_written_id(query)} Q0 "] * (3 * len(ranking))
-        pieces[1::3], pieces[2::3] = ranking, _line_ends(len(ranking), name)
-        file.write("".join(pieces).encode())
+        if ranking:
+            pieces = [f"{_written_id(query)} Q0 ", "", "", "", ending] * len(ranking)
+            pieces[1::5], pieces[2::5] = ranking, _ranks(len(ranking))
+            pieces[3::5] = msgspec.json.encode(list(scores.values()))[1:-1].decode().split(",")
+            file.write("".join(pieces).encode())
 
 
 def write_qrels(qrels: Mapping[str, Mapping[str, int]], file: IO[bytes]) -> None:
@@ -129,8 +137,8 @@ def write_queries(queries: Mapping[str, str], file: IO[bytes]) -> None:
 
 
 @lru_cache(maxsize=128)
-def _line_ends(results: int, name: str) -> list[str]:
-    return [f" {rank} {results + 1 - rank} {name}\n" for rank in range(1, results + 1)]
+def _ranks(results: int) -> list[str]:
+    return [f" {rank} " for rank in range(1, results + 1)]
 
 
 def _written_id(identifier: str) -> str:

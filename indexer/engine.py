@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
-from threadseek.forum.arrays.jit import Int32s, Ints
+from threadseek.forum.arrays.jit import Floats, Int32s, Ints
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.schema.curation import Curation
 from threadseek.indexer.schema.postings import Postings
@@ -85,7 +85,7 @@ class Candidates:
     parts: Int32s
     rows: Int32s
     posts: Int32s  # counted from the thread's root; ABSENT where the candidate is a thread
-    scores: Ints
+    scores: Ints | Floats  # an engine's are whole numbers
 
     def __len__(self) -> int:
         return len(self.rows)

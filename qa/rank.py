@@ -45,7 +45,8 @@ def verdicts_of(
     """Only here do accepted marks come in. `asked` tells that every thread is known to be a question."""
     evidence, turns = prediction.evidence, prediction.evidence.turns
     roots, accepted = turns.thread_posts[:-1], accepted & turns.is_reply
-    ranks = turns.ranks(accepted, scores_by(prediction, method))
+    scores = scores_by(prediction, method)
+    ranks = turns.ranks(accepted, scores)
     # In a language it cannot read, the model takes any short last word for satisfaction.
     least = np.where(evidence.outcomes.said[:, SUCCESS].any(axis=1), SETTLED, SETTLED_UNSAID)
     settles = (prediction.settling >= least) & evidence.legible
@@ -71,6 +72,7 @@ def verdicts_of(
     confirmations = _confirmations(prediction, eligible, settles)
     return Verdicts(
         ranks=ranks.astype(np.int32),
+        scores=scores.astype(np.float32),
         probabilities=probabilities.astype(np.float32),
         reasons=explain(prediction, accepted, eligible, settles, confirmations),
         confirmations=confirmations.astype(np.int32),

@@ -11,6 +11,7 @@ STATE_NAMES = ("discussion", "unanswered", "answered", "probably solved", "solve
 @dataclass(slots=True)
 class Verdicts:
     ranks: Int32s  # [posts] 1 for a thread's likeliest answer, accepted posts first; 0 for a root
+    scores: Float32s  # [posts] the method's, which rank the posts that are not accepted
     probabilities: Float32s  # [posts] that the post answers its thread's question; 0 for a root
     reasons: list[str]  # [posts] in plain words, at least for each thread's top answers; else empty
     confirmations: Int32s  # [posts] the post that confirms this one, or NO_POST

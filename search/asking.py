@@ -14,7 +14,7 @@ from threadseek.search.present.answers import answer_of, followed
 from threadseek.search.query.terms import Words
 from threadseek.search.rank import confidence
 from threadseek.search.rank.evidence import CandidateFeatures
-from threadseek.search.rank.ranker import Ranker
+from threadseek.search.rank.ranker import Ranker, by_window
 from threadseek.search.results import Answer, Answers, ThreadSummary
 from threadseek.search.snapshot import Snapshot
 
@@ -86,20 +86,24 @@ def similar(snapshot: Snapshot, words: Words, limit: int) -> list[ThreadSummary]
     return _best_threads(snapshot, Replies.of(snapshot.ranker, evidence), limit, SIMILAR_BAR)
 
 
-def all_answers(snapshot: Snapshot, ranker: Ranker, words: Words, depth: int) -> list[str]:
-    """Ids of replies, the likeliest answer first, with no bar. A link's target precedes it."""
+def all_answers(snapshot: Snapshot, ranker: Ranker, words: Words, depth: int) -> dict[str, float]:
+    """Scores by reply, the likeliest answer first, with no bar. A link's target precedes it, at its score."""
     evidence = ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1, for_posts=True)
     replies = np.flatnonzero(evidence.of_posts["is the first post"] == 0)
-    later = replies >= evidence.post_starts[evidence.head]
-    posts = evidence.as_posts(replies[np.lexsort((-ranker.answer_scores(evidence)[replies], later))[:depth]])
-    ids = posts.ids()
+    later = (replies >= evidence.post_starts[evidence.head]).astype(np.int64)
+    places, scores = by_window(replies, later, ranker.answer_scores(evidence)[replies], depth)
+    posts = evidence.as_posts(places)
+    ranked = list(zip(posts.ids(), scores.tolist(), strict=True))
     is_shown = (posts.posts == posts.column("answer")) & (posts.column("links_out") > 0)
     pointing = np.flatnonzero(is_shown)[:MOST_POINTERS]
     threads = snapshot.documents(posts.take(pointing))
     for place, thread in reversed(list(zip(pointing.tolist(), threads, strict=True))):
         if thread and (number := int(posts.posts[place])) < len(thread.posts):
-            ids.insert(place, followed(snapshot, thread, thread.posts[number])[1].post_id)
-    return list(dict.fromkeys(ids))[:depth]
+            ranked.insert(
+                place, (followed(snapshot, thread, thread.posts[number])[1].post_id, ranked[place][1])
+            )
+    best = dict(reversed(ranked))
+    return {name: best[name] for name in islice(dict(ranked), depth)}
 
 
 def _answers(

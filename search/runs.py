@@ -1,8 +1,7 @@
-"""Rankings of ids for many queries, read as plain words."""
+"""Rankings of ids, with their scores, for many queries, read as plain words."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
@@ -12,32 +11,34 @@ from threadseek.forum.limits import MAX_QUESTION_CHARACTERS
 from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.engine import Candidates
 from threadseek.indexer.schema.conditions import UNCONDITIONAL
+from threadseek.indexer.smoothing import UNITS_A_NAT
 from threadseek.search import asking
+from threadseek.search.methods import Unit
 from threadseek.search.query.terms import Words, read_words
 from threadseek.search.rank.baselines import BASELINES
 from threadseek.search.rank.evidence import posts_at
 from threadseek.search.snapshot import Snapshot
 
-Unit = Literal["threads", "posts", "answers"]
 QUERIES_AT_ONCE = 500
 GIVEN_ORDER_WEIGHT = 0.8  # on the log of a thread's rank; 0.6 to 1 did best on SemEval's training sets
 
 
 def run(
     snapshot: Snapshot, queries: Mapping[str, str], unit: Unit, ranker: str = "default", depth: int = 1000
-) -> Iterator[tuple[str, list[str]]]:
-    for query, words in _read(snapshot, queries):
+) -> Iterator[tuple[str, dict[str, float]]]:
+    for query, words in read_all(snapshot, queries):
         if ranker in BASELINES:
             found = snapshot.baselines.rank(ranker, words, unit != "threads", depth)
             if unit == "answers":
                 found = found.take(np.flatnonzero(found.posts > 0))
-            yield query, (found.threads() if unit == "threads" else found).ids()
+            yield query, _by_id(found.threads() if unit == "threads" else found, found.scores / UNITS_A_NAT)
         elif unit == "answers":
             yield query, asking.all_answers(snapshot, snapshot.rankers[ranker], words, depth)
         else:
             learned = snapshot.rankers[ranker]
             rank = learned.posts if unit == "posts" else learned.threads
-            yield query, rank(words, UNCONDITIONAL, depth).found.ids()
+            ranking = rank(words, UNCONDITIONAL, depth)
+            yield query, _by_id(ranking.found, ranking.scores)
 
 
 def rerank(
@@ -46,8 +47,18 @@ def rerank(
     given: Mapping[str, Sequence[str]],
     unit: Unit,
     ranker: str = "default",
-) -> Iterator[tuple[str, list[str]]]:
-    """Exactly the given candidates, reordered. Those that the index lacks go last."""
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """Exactly the given candidates, reordered. Those that the index lacks go last, at minus infinity."""
+    for query, words, threads in given_threads(snapshot, queries, given, unit):
+        found = _scores(snapshot, threads, words, unit, ranker)
+        scores = {name: found.get(name, -np.inf) for name in given[query]}
+        yield query, dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def given_threads(
+    snapshot: Snapshot, queries: Mapping[str, str], given: Mapping[str, Sequence[str]], unit: Unit
+) -> Iterator[tuple[str, Words, Candidates]]:
+    """Each query of a run, with the threads that hold its results."""
     everything = snapshot.baselines.everything
     rows = thread_places(everything, unit)
     if given and not any(stable_hash(name) in rows for names in given.values() for name in names):
@@ -60,10 +71,8 @@ def rerank(
         raise ThreadseekError(
             f"The run to rerank has the query {unasked[0]!r}, which the queries file lacks."
         )
-    words = dict(_read(snapshot, {query: queries[query] for query in given}))
-    for query, names in given.items():
-        scores = _scores(snapshot, threads_holding(everything, rows, names), words[query], unit, ranker)
-        yield query, sorted(names, key=lambda name: -scores.get(name, -np.inf))
+    for query, words in read_all(snapshot, {query: queries[query] for query in given}):
+        yield query, words, threads_holding(everything, rows, given[query])
 
 
 def _scores(
@@ -75,7 +84,7 @@ def _scores(
     evidence = learned.gather(words, threads)
     scores: Floats
     if ranker in BASELINES:
-        scores = snapshot.baselines.post_scores(threads, ranker, words)
+        scores = snapshot.baselines.post_scores(threads, ranker, words) / UNITS_A_NAT
         scores = np.maximum.reduceat(scores, evidence.post_starts[:-1]) if unit == "threads" else scores
     else:
         # Whatever made the run knew things that we do not, such as clicks, so its order counts too.
@@ -86,7 +95,11 @@ def _scores(
             of_posts = learned.answer_scores if unit == "answers" else learned.post_scores
             scores = scores[evidence.thread_of_posts()] + of_posts(evidence)
     scored = threads if unit == "threads" else evidence.as_posts(np.arange(len(scores)))
-    return dict(zip(scored.ids(), scores.tolist(), strict=True))
+    return _by_id(scored, scores)
+
+
+def _by_id(found: Candidates, scores: Floats) -> dict[str, float]:
+    return dict(zip(found.ids(), scores.tolist(), strict=True))
 
 
 def thread_places(everything: Candidates, unit: Unit) -> dict[int, int]:
@@ -104,7 +117,7 @@ def threads_holding(everything: Candidates, places: Mapping[int, int], names: It
     return everything.take(np.fromiter(found, np.int64))
 
 
-def _read(snapshot: Snapshot, queries: Mapping[str, str]) -> Iterator[tuple[str, Words]]:
+def read_all(snapshot: Snapshot, queries: Mapping[str, str]) -> Iterator[tuple[str, Words]]:
     remaining = iter(queries.items())
     while group := dict(islice(remaining, QUERIES_AT_ONCE)):
         for query, text in group.items():

@@ -1,4 +1,4 @@
-"""What every subcommand shares: settings, reading a post file, and how results are printed."""
+"""What every subcommand shares: settings, the forum, and how results are printed."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import msgspec
 
-from threadseek.forum.errors import InputError
-from threadseek.forum.limits import MAX_THREAD_POSTS
 from threadseek.forum.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from threadseek.forum.post import Post
-    from threadseek.forum.thread import Thread
+    from threadseek.api import Forum
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -27,20 +24,11 @@ def current_settings() -> Settings:
     return load_settings(click.get_current_context().meta.get(CONFIG_KEY))
 
 
+def current_forum() -> "Forum":
+    from threadseek.api import Forum
+
+    return Forum(current_settings())
+
+
 def print_json(document: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(document)))
-
-
-def read_threads(file: Path, settings: Settings) -> tuple[list["Post"], list["Thread"]]:
-    """A post that the file repeats counts once, in its last form."""
-    from threadseek.forum.importers.post_file import read_posts
-    from threadseek.forum.thread import group_threads
-
-    posts = list(
-        {(post.thread_id, post.post_id): post for post in read_posts(file, settings.importing)}.values()
-    )
-    threads = group_threads(posts)
-    for thread in threads:
-        if len(thread.posts) > MAX_THREAD_POSTS:
-            raise InputError(file, f"thread {thread.thread_id!r} has more than {MAX_THREAD_POSTS:,} posts")
-    return posts, threads

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from threadseek.cli.common import Command, current_settings
-from threadseek.writing import import_and_index, remove_and_index
+from threadseek.cli.common import Command, current_forum, current_settings
+from threadseek.writing import remove_and_index
 
 _SOURCE_OPTIONS = [
     click.option("--site", metavar="NAME", help="Keep this forum apart from others: its ids become NAME:ID."),
@@ -56,7 +56,7 @@ def import_sources(sources: tuple[str, ...], **flags: Any) -> None:
     from threadseek.forum.archive.reader import Archive
 
     settings = current_settings()
-    click.echo(import_and_index(settings, sources, **flags))
+    click.echo(current_forum().add(sources, **flags))
     with Archive.open(settings.data_folder) as archive:
         for warning in clusters.outdated_elsewhere(settings, archive) + clusters.other_copies(
             settings, archive

@@ -33,6 +33,8 @@ COMMANDS = {
     "reconstruct": "replies:reconstruct",
     "answers": "answers:answers",
     "run": "searching:run",
+    "judge": "judging:judge",
+    "features": "features:features",
 }
 EVALUATE_COMMANDS = {
     "search": "relevance:evaluate_search",

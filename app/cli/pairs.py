@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from threadseek.cli.common import EXISTING_FILE, current_settings, read_threads
+from threadseek.cli.common import EXISTING_FILE, current_settings
 from threadseek.cli.reporting import emit, report_options
 
 
@@ -58,13 +58,14 @@ def evaluate_pairs(
     from threadseek.evaluation.pairs.experiment import Forum, compare_methods
     from threadseek.evaluation.report import Provenance
     from threadseek.forum.archive.reader import Archive
+    from threadseek.forum.importers.given_posts import read_threads
 
     settings = current_settings()
 
     def forum_of(paths: tuple[Path, ...]) -> Forum:
         distinct = dict.fromkeys(paths)
         return Forum.read(
-            lambda: (thread for path in distinct for thread in read_threads(path, settings)[1]),
+            lambda: (thread for path in distinct for thread in read_threads(path, settings.importing)[1]),
             settings.language,
         )
 

@@ -1,18 +1,16 @@
 """evaluate search and train search."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from threadseek.cli.common import EXISTING_FILE, Command, current_settings, json_option, print_json
-from threadseek.cli.reporting import emit, report_options
-from threadseek.cli.searching import RANKERS, open_searcher, unit_of, unit_options
-
-if TYPE_CHECKING:
-    from threadseek.evaluation.search.experiment import Task
-
-MEASURES = ("MAP", "P@1", "P@10", "nDCG@10", "MRR", "recall@100")
+import threadseek
+from threadseek.cli.common import EXISTING_FILE, Command, current_forum, json_option, print_json
+from threadseek.cli.reporting import emit, outside_options, report_options
+from threadseek.cli.searching import unit_of, unit_options
+from threadseek.forum.errors import ThreadseekError
+from threadseek.search.methods import RANKERS
 
 
 def _judgment_options(command: Command) -> Command:
@@ -20,9 +18,7 @@ def _judgment_options(command: Command) -> Command:
         click.option(
             "--questions", "whole_questions", is_flag=True, help="Derive whole questions, not titles."
         ),
-        click.option(
-            "--relevance-level", "level", type=int, default=1, help="The lowest grade that is relevant."
-        ),
+        click.option("--relevance-level", type=int, default=1, help="The lowest grade that is relevant."),
         click.option("--qrels", type=EXISTING_FILE, help="Judgments, as TREC or BEIR."),
         click.option("--queries", type=EXISTING_FILE, help="TSV, TREC topics or BEIR JSON Lines."),
     ):
@@ -30,25 +26,17 @@ def _judgment_options(command: Command) -> Command:
     return command
 
 
-def _task(**options: Any) -> "Task":
+def _check_usage(judgments: dict[str, Any]) -> None:
     from threadseek.evaluation.search.experiment import Task
 
-    task = Task(**options)
-    if bool(task.queries) != bool(task.qrels):
-        raise click.UsageError(
-            "Give both --queries and --qrels, or neither to derive them from the archive's links."
-        )
-    if task.queries and (task.write_to or task.whole_questions):
-        raise click.UsageError(
-            "--write and --questions are for derived queries: leave out --queries and --qrels."
-        )
-    if task.rerank and not task.queries:
-        raise click.UsageError("--rerank needs --queries and --qrels.")
-    return task
+    try:
+        Task(**judgments)
+    except ThreadseekError as error:
+        raise click.UsageError(str(error)) from error
 
 
 @click.command()
-@click.argument("run_files", metavar="[RUN]...", nargs=-1, type=EXISTING_FILE)
+@click.argument("listed_runs", metavar="[RUN]...", nargs=-1, type=EXISTING_FILE)
 @_judgment_options
 @unit_options
 @click.option(
@@ -58,13 +46,14 @@ def _task(**options: Any) -> "Task":
     multiple=True,
     help="Repeatable.  [default: post, dialogue]",
 )
-@click.option(
-    "--run", "more_run_files", type=EXISTING_FILE, multiple=True, help="A TREC run to compare. Repeatable."
-)
+@outside_options("A TREC run to compare.")
 @click.option("--rerank", type=EXISTING_FILE, metavar="RUN", help="Rank only this run's candidates.")
 @click.option("--baseline", help="The ranker or run file to test against.  [default: the first]")
 @click.option(
-    "--measure", "measures", multiple=True, help="MAP, P@k, nDCG@k, MRR, recall@k or SemEval-MAP. Repeatable."
+    "--measure",
+    "measures",
+    multiple=True,
+    help="MAP, P@k, nDCG@k, MRR, recall@k, bpref, judged@k or SemEval-MAP. Repeatable.",
 )
 @click.option(
     "--write",
@@ -72,15 +61,18 @@ def _task(**options: Any) -> "Task":
     type=click.Path(file_okay=False, path_type=Path),
     help="Save derived queries and judgments in this folder.",
 )
+@click.option("--trees", is_flag=True, help="Also compare the dialogue model over each kind of reply tree.")
 @report_options
 def evaluate_search(
+    listed_runs: tuple[Path, ...],
     run_files: tuple[Path, ...],
-    more_run_files: tuple[Path, ...],
     posts: bool,
     answers: bool,
     rankers: tuple[str, ...],
     baseline: str | None,
     measures: tuple[str, ...],
+    trees: bool,
+    keep_seen: bool,
     as_json: bool,
     report_file: Path | None,
     **options: Any,
@@ -89,18 +81,23 @@ def evaluate_search(
 
     With no queries and judgments, a question that was answered with a link to an older thread is a query.
     """
-    from threadseek.evaluation.measures import measure_name
-    from threadseek.evaluation.search import experiment as relevance
+    from threadseek.evaluation.outside import named_runs
 
-    task = _task(unit=unit_of(posts, answers) if posts or answers else None, **options)
-    names = [measure_name(name) for measure in measures or MEASURES for name in measure.split(",")]
-    files, settings = run_files + more_run_files, current_settings()
-    rankers = rankers or (() if files else ("post", "dialogue"))
-    if baseline in RANKERS:
-        rankers = (baseline, *rankers)
-    with relevance.prepare(settings, open_searcher().engine, task) as prepared:
-        report = relevance.evaluate(settings, task, prepared, rankers, files, baseline, names)
-    emit(report, settings, as_json, report_file)
+    _check_usage(options)
+    forum = current_forum()
+    report = threadseek.evaluate(
+        "search",
+        forum,
+        unit=unit_of(posts, answers) if posts or answers else None,
+        methods=rankers,
+        own=named_runs(listed_runs + run_files, RANKERS),
+        baseline=baseline,
+        measures=[name for measure in measures for name in measure.split(",")],
+        trees=trees,
+        keep_seen=keep_seen,
+        **options,
+    )
+    emit(report, forum.settings, as_json, report_file)
 
 
 @click.command()
@@ -112,7 +109,9 @@ def train_search(as_json: bool, **options: Any) -> None:
     from threadseek.forum.archive.lock import writer_lock
     from threadseek.pipeline import refresh_index
 
-    task, settings, engine = _task(**options), current_settings(), open_searcher().engine
+    _check_usage(options)
+    forum = current_forum()
+    task, settings, engine = relevance.Task(**options), forum.settings, forum.searcher.engine
     with writer_lock(settings):
         with relevance.prepare(settings, engine, task) as prepared:
             for warning in prepared.warnings:

@@ -1,11 +1,12 @@
 """How every `evaluate` command hands over its report."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from threadseek.cli.common import Command, json_option, print_json
+from threadseek.cli.common import EXISTING_FILE, Command, json_option, print_json
 from threadseek.forum.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,30 +26,31 @@ def report_options(command: Command) -> Command:
     return json_option(report_option(command))
 
 
+def outside_options(run_help: str) -> Callable[[Command], Command]:
+    """Adds --run and --keep-seen, which arrive as `run_files` and `keep_seen`."""
+    keep_seen = click.option(
+        "--keep-seen", is_flag=True, help="Also score what a model was trained on, and mark its figures."
+    )
+    run = click.option(
+        "--run", "run_files", type=EXISTING_FILE, multiple=True, help=f"{run_help} Repeatable."
+    )
+    return lambda command: run(keep_seen(command))
+
+
 def emit(report: "Report", settings: Settings, as_json: bool, report_file: Path | None) -> None:
     """Print the report. Write its page if asked, with a copy in the archive, if any, for the site to list."""
-    from threadseek.evaluation.report import as_text
+    from threadseek.evaluation.page import save_page
 
     try:
         if as_json:
             print_json(report)
         else:
-            click.echo(as_text(report))
+            click.echo(report)
     finally:  # a reader such as `head` may close the pipe, and the page is still wanted
         if report_file:
             copies = [settings.reports_folder / report_file.name] if settings.data_folder.is_dir() else []
             save_page(report, report_file, *copies)
             click.echo(f"Wrote {report_file}", err=True)
-
-
-def save_page(report: "Report", *files: Path) -> None:
-    from threadseek.evaluation.page import as_html
-    from threadseek.forum.arrays.files import replacing
-
-    page = as_html(report).encode(errors="replace")
-    for file in files:
-        with replacing(file) as unfinished:
-            unfinished.write(page)
 
 
 def _refuse_other_files(_: click.Context, __: click.Parameter, file: Path | None) -> Path | None:

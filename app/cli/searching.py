@@ -2,19 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import click
 
 from threadseek.cli import printing
-from threadseek.cli.common import EXISTING_FILE, Command, current_settings, json_option, print_json
+from threadseek.cli.common import EXISTING_FILE, Command, current_forum, json_option, print_json
 from threadseek.forum.limits import MAX_RESULTS
-
-if TYPE_CHECKING:
-    from threadseek.search.runs import Unit
-    from threadseek.search.searcher import Searcher
-
-RANKERS = ("default", "words", "bm25", "post", "thread", "dialogue")
+from threadseek.search.methods import MAX_DEPTH, RANKERS, Unit
 
 ranker_option = click.option("--ranker", type=click.Choice(RANKERS), default="default", help="How to rank.")
 literal_option = click.option("--literal", is_flag=True, help="Search for slips as they are typed.")
@@ -27,26 +22,10 @@ def unit_options(command: Command) -> Command:
     return click.option("--posts", is_flag=True, help="Rank posts rather than threads.")(command)
 
 
-def unit_of(posts: bool, answers: bool) -> "Unit":
+def unit_of(posts: bool, answers: bool) -> Unit:
     if posts and answers:
         raise click.UsageError("Choose --posts or --answers, not both.")
     return "answers" if answers else "posts" if posts else "threads"
-
-
-def open_searcher() -> "Searcher":
-    """Finishes the index first if the import that should have built it was interrupted."""
-    from threadseek.forum.errors import IndexUnusableError
-    from threadseek.search.searcher import Searcher
-
-    settings = current_settings()
-    searcher = Searcher(settings)
-    try:
-        searcher.snapshot()
-    except IndexUnusableError:
-        from threadseek.pipeline import refresh_words
-
-        refresh_words(settings)
-    return searcher
 
 
 @click.command(context_settings=FREE_TEXT)
@@ -64,7 +43,7 @@ def search(
     posts: bool,
     limit: int,
     page: int,
-    sort: str,
+    sort: Literal["relevance", "newest", "oldest"],
     ranker: str,
     explain: bool,
     literal: bool,
@@ -78,7 +57,7 @@ def search(
     """
     offset = (page - 1) * limit
     text = _free_text(query)
-    results = open_searcher().search(
+    results = current_forum().search(
         text,
         posts=posts,
         sort=sort,
@@ -102,7 +81,7 @@ def search(
 def ask(question: tuple[str, ...], limit: int, literal: bool, as_json: bool) -> None:
     """Find the posts that answer a question. With -, read it from standard input."""
     text = sys.stdin.read() if question == ("-",) else _free_text(question)
-    answers = open_searcher().ask(text, limit, literal=literal)
+    answers = current_forum().ask(text, limit, literal=literal)
     if as_json:
         print_json(answers)
     else:
@@ -114,7 +93,7 @@ def ask(question: tuple[str, ...], limit: int, literal: bool, as_json: bool) -> 
 @json_option
 def thread(thread_id: str, as_json: bool) -> None:
     """Show a thread's reply tree and its ranked answers."""
-    document = open_searcher().thread(thread_id)
+    document = current_forum().thread(thread_id)
     if as_json:
         print_json(document)
     else:
@@ -126,23 +105,20 @@ def thread(thread_id: str, as_json: bool) -> None:
 @unit_options
 @ranker_option
 @click.option(
-    "--depth", type=click.IntRange(1, 10_000), default=1000, show_default=True, help="Results for each query."
+    "--depth",
+    type=click.IntRange(1, MAX_DEPTH),
+    default=1000,
+    show_default=True,
+    help="Results for each query.",
 )
 @click.option(
     "--rerank", "given", type=EXISTING_FILE, metavar="RUN", help="Reorder exactly this run's candidates."
 )
 def run(queries: Path, posts: bool, answers: bool, ranker: str, depth: int, given: Path | None) -> None:
     """Write a TREC run for a file of queries, which are read as plain words."""
-    from threadseek.evaluation.trec import read_queries, read_run, write_run
-    from threadseek.search import runs
+    from threadseek.evaluation.trec import write_run
 
-    unit = unit_of(posts, answers)
-    texts, snapshot = read_queries(queries), open_searcher().snapshot()
-    rankings = (
-        runs.rerank(snapshot, texts, read_run(given), unit, ranker)
-        if given
-        else runs.run(snapshot, texts, unit, ranker, depth)
-    )
+    rankings = current_forum().run(queries, unit_of(posts, answers), ranker=ranker, depth=depth, rerank=given)
     write_run(rankings, sys.stdout.buffer, f"threadseek-{ranker}")
 
 

@@ -16,10 +16,10 @@ from benchmarks.quality.markdown import markdown_table, place_figures
 from benchmarks.scratch_cluster import imported
 from benchmarks.speed import corpora, ours, peers, serving
 from tests.servers import running
-from threadseek.cli.importing import import_and_index
 from threadseek.forum.importers.post_file import read_posts
 from threadseek.forum.settings import Settings
 from threadseek.forum.thread import group_threads
+from threadseek.writing import import_and_index
 
 DOCS = Path(__file__).parents[2] / "docs"
 TOP, PEER_SECONDS, NEW_POSTS, REFERENCE_THREADS = 10, 4, 100, 1_500

@@ -5,28 +5,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from threadseek.evaluation.comparison import estimates
 from threadseek.evaluation.measures import per_query
 from threadseek.evaluation.report import (
     Case,
     Cell,
     Change,
-    Estimate,
     GainsAndLosses,
     Line,
     Plot,
     Report,
     Table,
 )
-from threadseek.evaluation.statistics import (
-    bootstrap_interval,
-    calibration_curve,
-    calibration_error,
-    holm,
-    paired_randomisation,
-)
+from threadseek.evaluation.statistics import calibration_curve, calibration_error
 from threadseek.evaluation.trec import Qrels, Run
 from threadseek.forum.arrays.jit import Floats, Ints
 from threadseek.forum.batch import Batch, batches
+from threadseek.forum.errors import InputError
 from threadseek.forum.progress import progress
 from threadseek.forum.structure import Turns
 from threadseek.forum.thread import NO_POST, Thread
@@ -48,6 +43,11 @@ PAPER_TREES = {
     "threadCRF": "paper",
     "default trees": "default",
 }
+OF_THE_DEFAULT = PROBABILITIES, STATES, CALIBRATION = (
+    "Probabilities of the default",
+    "Thread states",
+    "Calibration",
+)
 WORST_CASES, CASE_POSTS, CASE_CHARACTERS = 6, 8, 240
 
 
@@ -132,6 +132,17 @@ class Trial:
                     trial._record(name, batch, turns.ranks(structure_scores(turns, parents)))
         return trial
 
+    def add(self, name: str, run: Run) -> list[str]:
+        """Enter someone else's run, of which only the candidates count. Returns any warning."""
+        qrels = self.judgments.qrels
+        self.runs[name] = {key: [post for post in run.get(key, ()) if post in qrels[key]] for key in qrels}
+        ranked, wanted = (sum(map(len, lists.values())) for lists in (self.runs[name], qrels))
+        if not ranked:
+            cause = "it ranks no reply of a judged thread; the query is a thread_id, the document a post_id"
+            raise InputError(name, cause)
+        warning = f"{name} leaves out {wanted - ranked:,} of the candidates, which count as not found."
+        return [warning] if ranked < wanted else []
+
     def scores(self, method: str) -> dict[str, Floats]:
         """Each measure for each judged thread."""
         return per_query(
@@ -163,7 +174,8 @@ class Trial:
 
 def report_on(trial: Trial, methods: Sequence[str], baseline: str) -> Report:
     """The last of `methods` is the one whose worst cases are shown."""
-    judgments, system = trial.judgments, methods[-1]
+    judgments = trial.judgments
+    system = next((method for method in reversed(methods) if method != baseline), baseline)
     candidates = sum(map(len, judgments.qrels.values()))
     summary = f"{candidates:,} candidates in {len(trial.threads):,} threads, with the accepted marks hidden."
     if judgments.level > 1:
@@ -181,7 +193,7 @@ def report_on(trial: Trial, methods: Sequence[str], baseline: str) -> Report:
         judged = {"top answers": trial.calibration(True), "all candidates": trial.calibration(False)}
         report.tables += [_calibration_table(judged), _states_table(trial)]
         curves = {name: calibration_curve(*pair) for name, pair in judged.items()}
-        report.plots.append(Plot("Calibration", "probability", "share right", curves, diagonal=True))
+        report.plots.append(Plot(CALIBRATION, "probability", "share right", curves, diagonal=True))
     after = trial.scores(system)["MAP"]
     if system != baseline:
         changes = zip(trial.threads, trial.scores(baseline)["MAP"].tolist(), after.tolist(), strict=True)
@@ -193,16 +205,13 @@ def report_on(trial: Trial, methods: Sequence[str], baseline: str) -> Report:
 
 
 def measures_table(title: str, scores: Mapping[str, Mapping[str, Floats]], baseline: str) -> Table:
-    others = [method for method in scores if method != baseline]
-    rows: dict[str, list[Cell]] = {method: [method] for method in scores}
-    for measure, reference in scores[baseline].items():
-        tests = holm([paired_randomisation(scores[method][measure], reference) for method in others])
-        p_values = dict(zip(others, tests, strict=True))
-        for method, row in rows.items():
-            values = scores[method][measure]
-            row.append(Estimate(float(values.mean()), bootstrap_interval(values), p_values.get(method)))
+    columns = [
+        estimates({method: values[measure] for method, values in scores.items()}, baseline)
+        for measure in scores[baseline]
+    ]
+    rows: list[list[Cell]] = [[method, *(column[method] for column in columns)] for method in scores]
     note = f"95% intervals over threads. * marks a significant difference from {baseline}."
-    return Table(title, ["method", *scores[baseline]], list(rows.values()), note)
+    return Table(title, ["method", *scores[baseline]], rows, note)
 
 
 def _calibration_table(judged: Mapping[str, tuple[list[float], list[bool]]]) -> Table:
@@ -210,9 +219,7 @@ def _calibration_table(judged: Mapping[str, tuple[list[float], list[bool]]]) -> 
         [name, float(np.mean(claimed)), float(np.mean(right)), calibration_error(claimed, right)]
         for name, (claimed, right) in judged.items()
     ]
-    return Table(
-        "Probabilities of the default", ["", "mean probability", "share right", "calibration error"], rows
-    )
+    return Table(PROBABILITIES, ["", "mean probability", "share right", "calibration error"], rows)
 
 
 def _states_table(trial: Trial) -> Table:
@@ -226,7 +233,7 @@ def _states_table(trial: Trial) -> Table:
         ]
         if members:
             rows.append([state, len(members), float(np.mean(right)) if right else None])
-    return Table("Thread states", ["state", "threads", "shown post is the judged answer"], rows)
+    return Table(STATES, ["state", "threads", "shown post is the judged answer"], rows)
 
 
 def _case(trial: Trial, thread: Thread, methods: Sequence[str]) -> Case:

@@ -25,16 +25,17 @@ from threadseek.evaluation.statistics import (
     paired_randomisation,
 )
 from threadseek.forum.thread import NO_POST, Thread
-from threadseek.recon.model import ReplyModel
 
 LONG_THREAD = 10  # the paper's long threads have more posts than this
 ROWS = (*MEASURES[:4], "path F1", *MEASURES[4:], "node F1")
 WORST_CASES, CASE_POSTS = 6, 25
 
 
-def compare(trials: Mapping[str, Trial], model: ReplyModel, methods: Sequence[str], baseline: str) -> Report:
-    """The last of `methods` is the one whose worst cases are shown."""
-    outcomes = {name: trial.run(model, methods) for name, trial in trials.items()}
+def compare(
+    trials: Mapping[str, Trial], outcomes: Mapping[str, Mapping[str, Outcome]], baseline: str
+) -> Report:
+    """`outcomes` are by trial and method. The last method is the one whose worst cases are shown."""
+    methods = list(next(iter(outcomes.values())))
     scores = {
         name: {method: found[method].scores() for method in methods} for name, found in outcomes.items()
     }
@@ -53,11 +54,13 @@ def compare(trials: Mapping[str, Trial], model: ReplyModel, methods: Sequence[st
         report.tables += [forums_table(scores, measure) for measure in (EDGE, PATH)]
     joined = {method: _joined([found[method] for found in outcomes.values()]) for method in methods}
     judged = {method: outcome.calibration() for method, outcome in joined.items()}
-    errors: list[Cell] = [calibration_error(*judged[method]) for method in methods]
+    errors: list[Cell] = [calibration_error(*pair) if len(pair[0]) else None for pair in judged.values()]
     note = "Expected calibration error over 10 bins, without first replies, which have no choice."
     report.tables.append(Table("Confidence", ["", *methods], [["calibration error", *errors]], note))
-    system = methods[-1]
-    curves = {method: calibration_curve(*judged[method]) for method in dict.fromkeys((baseline, system))}
+    system = next((method for method in reversed(methods) if method != baseline), baseline)
+    curves = {
+        method: calibration_curve(*judged[method]) for method in (baseline, system) if len(judged[method][0])
+    }
     report.plots.append(Plot("Calibration", "confidence", "share right", curves, diagonal=True))
     if system != baseline:
         before, after = (pooled[method].by_thread(EDGE)[0].tolist() for method in (baseline, system))
@@ -126,7 +129,7 @@ def _worst_cases(threads: Sequence[Thread], outcome: Outcome, scores: TreeScores
 
 
 def _outline(thread: Thread, parents: Sequence[int], truth: Sequence[int] | None) -> list[Line]:
-    """A post whose parent is unknown stands at the margin."""
+    """A post whose parent is unknown stands at the margin. Posts in a cycle are left out."""
     lines = []
     waiting = [(post, 0) for post in reversed(range(len(parents))) if parents[post] == NO_POST]
     while waiting:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadseek.forum.arrays.jit import Floats
+from threadseek.forum.thread import NO_POST
 
 EDGE, PATH = "edge accuracy", "path accuracy"
 MEASURES = (EDGE, PATH, "path precision", "path recall", "node precision", "node recall")
@@ -63,24 +64,28 @@ def _score_tree(truth: Sequence[int], parents: Sequence[int]) -> tuple[list[int]
         sum(precise[post] and complete[post] for post in replies),
         sum(precise[1:]),
         sum(complete[1:]),
-        len(replies) - len({parents[post] for post in wrong} - {last}),
+        len(replies) - len({parents[post] for post in wrong} - {last, NO_POST}),
         len(replies) - len({truth[post] for post in wrong} - {last}),
     ]
     return hits, [len(replies)] * len(MEASURES)
 
 
 class _Tour:
-    """A depth-first numbering, in which a post's ancestors are the posts whose span holds its number."""
+    """A depth-first numbering, in which a post's ancestors are the posts whose span holds its number.
+
+    A post that does not lead to the root, as in an outside run, has no number and no right path.
+    """
 
     def __init__(self, parents: Sequence[int]) -> None:
         children: list[list[int]] = [[] for _ in parents]
         for post in range(1, len(parents)):
-            children[parents[post]].append(post)
+            if parents[post] != NO_POST:
+                children[parents[post]].append(post)
         self.parents, self.order, waiting = parents, [], [0]
         while waiting:
             self.order.append(waiting.pop())
             waiting += children[self.order[-1]]
-        self.firsts = [0] * len(parents)
+        self.firsts = [NO_POST] * len(parents)
         for number, post in enumerate(self.order):
             self.firsts[post] = number
         self.lasts = self.firsts.copy()
@@ -93,4 +98,5 @@ class _Tour:
         for post in self.order[1:]:
             lows[post] = max(lows[post], lows[self.parents[post]])
             highs[post] = min(highs[post], highs[self.parents[post]])
-        return [low <= number <= high for low, number, high in zip(lows, other.firsts, highs, strict=True)]
+        spans = zip(self.firsts, lows, other.firsts, highs, strict=True)
+        return [NO_POST not in (own, number) and low <= number <= high for own, low, number, high in spans]

@@ -33,7 +33,8 @@ class Outcome:
             np.concatenate([tree[2:] for tree in trees])
             for trees in (self.truths, self.parents, self.confidences)
         )
-        return confidences[truths != NO_POST], (parents == truths)[truths != NO_POST]
+        judged = (truths != NO_POST) & ~np.isnan(confidences)  # an outside method may give none
+        return confidences[judged], (parents == truths)[judged]
 
 
 @dataclass(slots=True)

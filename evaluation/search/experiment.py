@@ -1,46 +1,63 @@
-"""`evaluate search` and `train search`: judged queries, given or derived, and what to do with them."""
+"""Judged queries, given or derived, and `train search`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from threadseek.evaluation.comparison import compare_runs
 from threadseek.evaluation.measures import per_query
-from threadseek.evaluation.report import Provenance, Report
+from threadseek.evaluation.outside import (
+    File,
+    GivenQrels,
+    GivenQueries,
+    GivenRun,
+    as_path,
+    as_qrels,
+    as_queries,
+    as_run,
+)
 from threadseek.evaluation.search.derived import DerivedJudgments, derive_judgments
 from threadseek.evaluation.search.judged import FOLDS, Judged, fitting_unit, scratch_index
 from threadseek.evaluation.search.tuning import Tuner
 from threadseek.evaluation.statistics import paired_randomisation
-from threadseek.evaluation.trec import read_qrels, read_queries, read_run, write_qrels, write_queries
+from threadseek.evaluation.trec import write_qrels, write_queries
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.arrays.files import replacing
 from threadseek.forum.errors import ThreadseekError
-from threadseek.forum.progress import progress
 from threadseek.forum.settings import Settings
-from threadseek.forum.text.terms import stable_hash
 from threadseek.indexer.build.builder import Variation
 from threadseek.indexer.engine import Engine
 from threadseek.indexer.model import SEARCH, load_search_model
 from threadseek.learning.model_file import Seen
-from threadseek.search.rank.baselines import BASELINES
-from threadseek.search.runs import Unit, thread_places, threads_holding
-from threadseek.search.snapshot import Snapshot
+from threadseek.search.methods import Unit, check_choices
 
 FEWEST_TRAINING_QUERIES = 4 * FOLDS
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """Without files, queries and judgments are derived from the archive's links."""
+    """Unless given, queries and judgments are derived from the archive's links."""
 
-    queries: Path | None = None
-    qrels: Path | None = None
+    queries: GivenQueries | None = None
+    qrels: GivenQrels | None = None
     unit: Unit | None = None  # None: as the judgments' ids say
-    level: int = 1
-    rerank: Path | None = None
+    relevance_level: int = 1
+    rerank: GivenRun | None = None
     whole_questions: bool = False  # rather than titles, for derived queries
-    write_to: Path | None = None
+    write_to: File | None = None
+
+    def __post_init__(self) -> None:
+        check_choices(unit=self.unit or "threads")
+        if (self.queries is None) != (self.qrels is None):
+            raise ThreadseekError(
+                "Give both --queries and --qrels, or neither to derive them from the archive's links."
+            )
+        if self.queries is not None and (self.write_to or self.whole_questions):
+            raise ThreadseekError(
+                "--write and --questions are for derived queries: leave out --queries and --qrels."
+            )
+        if self.rerank is not None and self.queries is None:
+            raise ThreadseekError("--rerank needs --queries and --qrels.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,25 +65,28 @@ class Prepared:
     judged: Judged
     others: list[Judged]  # the same derived questions in other forms, to train on
     warnings: list[str]
+    unindexed: Collection[str] = ()  # the threads that the queries came from
 
 
 @contextmanager
 def prepare(settings: Settings, engine: Engine, task: Task) -> Iterator[Prepared]:
     index = engine.open()
-    if task.queries and task.qrels:
-        queries, qrels = read_queries(task.queries), read_qrels(task.qrels)
-        unit, warnings = fitting_unit(index, qrels, task.unit, task.qrels)
-        judged = Judged.of(index, queries, qrels, unit, task.level)
+    if task.queries is not None and task.qrels is not None:
+        queries, qrels = as_queries(task.queries), as_qrels(task.qrels)
+        asked_in, judged_in = as_path(task.queries) or "queries", as_path(task.qrels) or "qrels"
+        unit, warnings = fitting_unit(index, qrels, task.unit, judged_in)
+        judged = Judged.of(index, queries, qrels, unit, task.relevance_level)
         if not judged.queries:
-            raise ThreadseekError(f"None of the query ids in {task.queries} is judged in {task.qrels}.")
+            raise ThreadseekError(f"None of the query ids in {asked_in} is judged in {judged_in}.")
         if unasked := len(qrels) - len(judged.queries):
-            warnings.append(f"{unasked} judged queries are not in {task.queries}, and count as zero.")
-        yield Prepared(replace(judged, given=read_run(task.rerank)) if task.rerank else judged, [], warnings)
+            warnings.append(f"{unasked} judged queries are not in {asked_in}, and count as zero.")
+        given = None if task.rerank is None else as_run(task.rerank, "rerank")
+        yield Prepared(replace(judged, given=given), [], warnings)
         return
     with Archive.open(settings.data_folder) as archive:
         derived = derive_judgments(archive, engine)
     if task.write_to:
-        _write(derived, task.write_to)
+        _write(derived, Path(task.write_to))
     unit = task.unit or "threads"
     if unit != "threads" and not derived.posts:
         raise ThreadseekError("Too few links: none names a reply, so only threads can be judged.")
@@ -80,66 +100,7 @@ def prepare(settings: Settings, engine: Engine, task: Task) -> Iterator[Prepared
         if derived.posts:
             by_post = Judged.of(scratch, forms[0], derived.posts, "posts" if unit == "threads" else unit)
             sets.insert(2 if unit == "threads" else 0, by_post)
-        yield Prepared(sets[0], sets[1:], [])
-
-
-def evaluate(
-    settings: Settings,
-    task: Task,
-    prepared: Prepared,
-    rankers: Sequence[str],
-    run_files: Sequence[Path],
-    baseline: str | None,
-    measures: Sequence[str],
-) -> Report:
-    judged, manifest = prepared.judged, prepared.judged.index.manifest
-    outside = {_run_name(file, run_files): read_run(file) for file in run_files}
-    if judged.given is not None:
-        outside["given order"] = {query: list(names) for query, names in judged.given.items()}
-    names = list(dict.fromkeys([*rankers, "default"]))
-    baseline = baseline or next(iter([*outside, *names]))
-    baseline = baseline if baseline in (*outside, *names) else Path(baseline).name
-    if baseline not in (*outside, *names):
-        raise ThreadseekError(
-            f"The baseline must be one of the compared systems: {', '.join([*outside, *names])}."
-        )
-    warnings = [*prepared.warnings, *_strangers(judged, outside)]
-    runs = dict(outside)
-    with progress("Running", len(names), "rankers") as advance:
-        for name in names:
-            runs[name] = judged.run(ranker=name)
-            advance(1)
-    files = [file for file in (task.queries, task.qrels, task.rerank, *run_files) if file]
-    options = {
-        "unit": judged.unit,
-        "relevance_level": task.level,
-        "judgments": "given" if task.qrels else "derived",
-    }
-    data: dict[str, Path | str] = {file.name: file for file in files}
-    data["archive"] = f"{manifest.archive_id}, revision {manifest.revision}, {manifest.posts} posts"
-    provenance = Provenance.of(
-        settings,
-        options | {"whole_questions": task.whole_questions, "smoothing": manifest.model.mixture()._asdict()},
-        models={"replies, answers and search": manifest.fingerprint},
-        data=data,
-    )
-    report = compare_runs(
-        runs,
-        judged.qrels,
-        judged.queries,
-        baseline=baseline,
-        measures=measures,
-        relevance_level=task.level,
-        describe=_Describer(judged),
-        provenance=provenance,
-    )
-    origin = (
-        ""
-        if task.qrels
-        else "Queries and judgments come from the archive's links; the asking threads were not indexed."
-    )
-    report.summary = " ".join(filter(None, [f"Ranking {judged.unit}.", report.summary, origin, *warnings]))
-    return report
+        yield Prepared(sets[0], sets[1:], [], derived.titles)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,41 +135,6 @@ def train(settings: Settings, prepared: Prepared) -> Training:
     return Training(
         len(current), float(current.mean()), float(tuned.mean()), paired_randomisation(tuned, current), kept
     )
-
-
-class _Describer:
-    """A result's id with its thread's title."""
-
-    def __init__(self, judged: Judged) -> None:
-        self._snapshot, self._everything = Snapshot(judged.index), judged.index.everything()
-        self._places = thread_places(self._everything, judged.unit)
-
-    def __call__(self, name: str) -> str:
-        found = self._snapshot.summaries(threads_holding(self._everything, self._places, [name]))
-        return found[0].title if found else "(not in the archive)"
-
-
-def _run_name(file: Path, files: Sequence[Path]) -> str:
-    unique = sum(other.name == file.name for other in files) == 1 and file.name not in (
-        *BASELINES,
-        "default",
-        "words",
-    )
-    return file.name if unique else str(file.resolve())
-
-
-def _strangers(judged: Judged, runs: Mapping[str, Mapping[str, Sequence[str]]]) -> Iterator[str]:
-    """Warnings about runs whose ids match nothing, and would otherwise score a silent zero."""
-    places = thread_places(judged.index.everything(), judged.unit) if runs else {}
-    for name, run in runs.items():
-        if not run.keys() & judged.qrels.keys():
-            raise ThreadseekError(f"{name}: none of its query ids matches a judged query.")
-        ids = {found for ranking in run.values() for found in ranking}
-        unknown = sum(stable_hash(found) not in places for found in ids)
-        if unknown == len(ids):
-            raise ThreadseekError(f"{name}: none of its ids matches one of the archive's {judged.unit}.")
-        if unknown:
-            yield f"{name}: {unknown} of {len(ids)} ids match nothing in the index."
 
 
 def _write(derived: DerivedJudgments, folder: Path) -> None:

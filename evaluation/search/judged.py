@@ -18,7 +18,8 @@ from threadseek.indexer.engine import Candidates, Index, Manifest
 from threadseek.indexer.engines.embedded.engine import EmbeddedEngine
 from threadseek.indexer.schema.search_model import SearchModel
 from threadseek.search import runs
-from threadseek.search.runs import Unit, thread_places, threads_holding
+from threadseek.search.methods import Unit
+from threadseek.search.runs import thread_places, threads_holding
 from threadseek.search.snapshot import Snapshot
 
 FOLDS = 5
@@ -50,9 +51,11 @@ class Judged:
 
     def run_on(self, snapshot: Snapshot, ranker: str = "default") -> dict[str, list[str]]:
         if self.given is None:
-            return dict(runs.run(snapshot, self.queries, self.unit, ranker))
-        given = {query: self.given.get(query, []) for query in self.queries}
-        return dict(runs.rerank(snapshot, self.queries, given, self.unit, ranker))
+            rankings = runs.run(snapshot, self.queries, self.unit, ranker)
+        else:
+            given = {query: self.given.get(query, []) for query in self.queries}
+            rankings = runs.rerank(snapshot, self.queries, given, self.unit, ranker)
+        return {query: list(scores) for query, scores in rankings}
 
     def given_threads(self, query: str) -> Candidates:
         return threads_holding(*self._places, (self.given or {}).get(query, ()))

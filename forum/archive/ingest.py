@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ BATCH_CHARACTERS = 4_000_000
 
 def ingest(
     settings: Settings,
-    sources: Sequence[str],
+    sources: Sequence[str] | Source,
     *,
     site: str | None = None,
     format: str | None = None,
@@ -39,11 +40,18 @@ def ingest(
     allow_deletions: bool = False,
 ) -> ImportSummary:
     """Read the files, folders and addresses in `sources`. `complete` says that they are the whole site."""
-    found = find_sources(sources, format)
+    given, locations = (
+        ([sources], []) if isinstance(sources, Source) else ([], sources)
+    )  # a program's own posts
+    found = find_sources(locations, format)
     with writer_lock(settings):
         settings = _with_stored_view(settings, site)
         summary = store(
-            settings, found.read(settings), site=site, complete=complete, allow_deletions=allow_deletions
+            settings,
+            chain(given, found.read(settings)),
+            site=site,
+            complete=complete,
+            allow_deletions=allow_deletions,
         )
     summary.skipped_files = found.skipped_files
     return summary

@@ -72,18 +72,24 @@ def read(location: str, settings: Settings, format: str | None = None) -> Source
 def read_posts(path: Path, settings: ImportSettings = DEFAULT_SETTINGS) -> Iterator[Post]:
     """Stream a file's posts. A bad row is an InputError that names its line."""
     order: str = settings.date_order
-    for number, row in read_rows(path, settings.text_encoding, REQUIRED, _column):
+    for number, row in read_rows(path, settings.text_encoding, REQUIRED, column_of):
         try:
             try:
-                post = _clean_post(row) or _tidied_post(row, order)
+                post = post_of(row, order)
             except AmbiguousDateError:
                 order = _order_of_file(path, settings)
-                post = _tidied_post(row, order)
+                post = post_of(row, order)
         except ValueError as error:
             raise InputError(path, str(error), number) from error
-        if reason := breached_limit(post.body):
-            raise InputError(path, f"the body is past a limit: {reason}", number)
         yield post
+
+
+def post_of(row: Row, date_order: str = "auto") -> Post:
+    """A bad row is a ValueError."""
+    post = _clean_post(row) or _tidied_post(row, date_order)
+    if reason := breached_limit(post.body):
+        raise ValueError(f"the body is past a limit: {reason}")
+    return post
 
 
 def breached_limit(body: str) -> str | None:
@@ -118,7 +124,7 @@ def _tidied_post(row: Row, date_order: str) -> Post:
     known: Row = {}
     extra: Row = {}
     for key, value in row.items():
-        column = _column(key)
+        column = column_of(key)
         if column in COLUMNS and (key == column or column not in row) and column not in known:
             known[column] = value
         elif isinstance(value, list | dict) and _is_too_deep(value):
@@ -192,7 +198,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _column(name: str) -> str:
+def column_of(name: str) -> str:
     """ "Thread ID" and "threadId" are thread_id."""
     return COLUMN_BY_LETTERS.get(re.sub(r"[\s_\ufeff-]", "", name).lower(), name)
 
@@ -243,7 +249,7 @@ def _order_of_file(path: Path, settings: ImportSettings) -> str:
     """01/02/2024 is not ambiguous in a file that also holds 13/02/2024."""
     if not path.is_file():  # a pipe cannot be read again
         return "auto"
-    rows = read_rows(path, settings.text_encoding, REQUIRED, _column)
+    rows = read_rows(path, settings.text_encoding, REQUIRED, column_of)
     return order_shown_by(
-        str(value) for _, row in rows for key, value in row.items() if _column(key) == "created_at"
+        str(value) for _, row in rows for key, value in row.items() if column_of(key) == "created_at"
     )

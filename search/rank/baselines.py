@@ -79,7 +79,7 @@ class Baselines:
             scored = np.flatnonzero((scores > 0) & (scores == np.repeat(peaks, np.diff(starts))))
         order = scored[np.lexsort((-(ties[scored] & TIE_MASK), -scores[scored]))]
         found = posts_at(threads, starts, order)
-        found.scores = np.rint(scores[order]).astype(np.int64)
+        found.scores = scores[order]
         return (found if posts else _first_of_each_thread(found)).take(slice(depth))
 
     def post_scores(self, threads: Candidates, ranker: str, words: Words) -> Floats:

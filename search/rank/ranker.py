@@ -116,7 +116,7 @@ class Ranker:
         worded = evidence.of_threads["whole thread"] + evidence.of_threads["words in links here"] > 0
         (places,) = (worded | (evidence.held != 0) | evidence.close_threads()).nonzero()
         windows = _windows(words, evidence, places)
-        order, scores = _by_window(places, windows, self.thread_scores(evidence)[places], depth)
+        order, scores = by_window(places, windows, self.thread_scores(evidence)[places], depth)
         return Ranking(evidence.threads.take(order), scores, evidence)
 
     def posts(self, words: Words, conditions: Conditions, depth: int) -> Ranking:
@@ -125,7 +125,7 @@ class Ranker:
         reached = (evidence.of_posts["post in its dialogue"] > 0) | evidence.close
         (places,) = (reached & evidence.passing(conditions) if conditions else reached).nonzero()
         windows = _windows(words, evidence, evidence.thread_of_posts()[places])
-        order, scores = _by_window(places, windows, self.post_scores(evidence)[places], depth)
+        order, scores = by_window(places, windows, self.post_scores(evidence)[places], depth)
         return Ranking(evidence.as_posts(order), scores, evidence)
 
     def _describe(self, search: Search, threads: Candidates, head: int) -> CandidateFeatures:
@@ -148,7 +148,7 @@ def _windows(words: Words, evidence: CandidateFeatures, threads: Ints) -> Ints:
     return np.maximum((threads - evidence.head) // _window(words) + 1, 0)
 
 
-def _by_window(places: Ints, windows: Ints, scores: Floats, depth: int) -> tuple[Ints, Floats]:
+def by_window(places: Ints, windows: Ints, scores: Floats, depth: int) -> tuple[Ints, Floats]:
     """Order by score within each window. A later window's scores are lowered to follow the one before."""
     if not len(windows) or windows[-1] == 0:
         top = np.arange(len(scores))

@@ -12,7 +12,7 @@ from tests.app.commands import DEMO, invoke, invoke_json
 from tests.search.forums import thread, write
 from tests.search.web.processes import command, environment
 from threadseek.cli.main import COMMANDS, EVALUATE_COMMANDS, TRAIN_COMMANDS, cli
-from threadseek.cli.searching import RANKERS
+from threadseek.search.methods import RANKERS
 from threadseek.search.rank.baselines import BASELINES
 
 HIT_KEYS = {"thread_id", "post_id", "title", "author", "created_at", "url", "snippet", "score"}

@@ -15,6 +15,7 @@ ORACLE_NAMES = {
     "MRR": "RR(rel={})",
     "nDCG@5": "nDCG@5",
     "nDCG": "nDCG",
+    "bpref": "Bpref(rel={})",
 }
 
 
@@ -26,7 +27,7 @@ def test_figures_equal_trec_evals_on_files_with_ties_and_missing_queries(tmp_pat
     qrels_file, run_file = tmp_path / "qrels", tmp_path / "run"
     qrels_file.write_text(
         "".join(
-            f"q{query} 0 {document} {chance.choice([0, 0, 1, 2, 3])}\n"
+            f"q{query} 0 {document} {chance.choice([-1, 0, 0, 1, 2, 3])}\n"
             for query in range(12)
             for document in chance.sample(documents, chance.randint(1, 12))
         )
@@ -52,6 +53,24 @@ def test_figures_equal_trec_evals_on_files_with_ties_and_missing_queries(tmp_pat
             assert precision == pytest.approx(oracle(f"IPrec@{recall}"))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_share_judged_equals_ir_measures(seed):
+    chance, documents = random.Random(seed), [f"d{number}" for number in range(25)]
+    qrels = {
+        f"q{n}": {name: chance.randint(-1, 2) for name in chance.sample(documents, 8)} for n in range(12)
+    }
+    scored = {
+        f"q{n}": {name: chance.random() for name in chance.sample(documents, chance.randint(1, 20))}
+        for n in range(2, 14)
+    }
+    theirs = {"judged@1": ir_measures.Judged @ 1, "judged@10": ir_measures.Judged @ 10}
+    expected = ir_measures.calc_aggregate(theirs.values(), qrels, scored)
+    run = {query: trec.ranked(scores) for query, scores in scored.items()}
+    assert measures.means(run, qrels, list(theirs)) == pytest.approx(
+        {name: expected[measure] for name, measure in theirs.items()}
+    )
+
+
 def test_a_judged_query_without_results_counts_as_zero():
     assert measures.means({"a": ["x"]}, {"a": {"x": 1}, "b": {"x": 1}}, ["MAP"]) == {"MAP": 0.5}
 
@@ -70,7 +89,7 @@ def test_other_tools_names_are_understood(written, name):
     assert measures.measure_name(written) == name
 
 
-@pytest.mark.parametrize("written", ["P", "P@0", "bpref", ""])
+@pytest.mark.parametrize("written", ["P", "P@0", "infAP", ""])
 def test_an_unknown_measure_is_refused_with_the_choices(written):
     with pytest.raises(ThreadseekError, match="Choose from MAP"):
         measures.measure_name(written)

@@ -30,11 +30,12 @@ def compared(**options):
 
 def test_the_table_has_means_coverage_and_corrected_p_values():
     table = compared(measures=["map"]).tables[0]
-    assert table.columns == ["System", "MAP", "Queries covered"]
+    assert table.columns == ["System", "MAP", "Queries covered", "judged@10"]
     default, baseline, perfect = table.rows
     assert (default[1].value, default[2]) == (7 / 8, 7)
     assert default[1].interval[0] < 7 / 8 < default[1].interval[1]
     assert baseline[1].p_value is None
+    assert [row[3] for row in table.rows] == pytest.approx([7 / 8, 2 / 3, 1])
     assert perfect[1].p_value == 2 * 2 / 2**8  # both tails, and the smaller p of two
 
 

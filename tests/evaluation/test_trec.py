@@ -1,6 +1,7 @@
 import gzip
 import io
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -83,10 +84,23 @@ def test_a_stray_quotation_mark_swallows_no_query(saved):
     assert trec.read_queries(saved('1\t"low flow\n2\tpipe of 3"\n')) == {"1": '"low flow', "2": 'pipe of 3"'}
 
 
-def test_written_scores_fall_strictly():
+def test_scores_are_compared_as_doubles(saved):
+    assert trec.read_run(saved("q Q0 a 1 0.50000000001 x\nq Q0 b 2 0.5 x\n")) == {"q": ["a", "b"]}
+
+
+def test_a_run_is_written_with_its_scores():
     file = io.BytesIO()
-    trec.write_run(iter([("q", ["a", "b c"]), ("empty", [])]), file, "my run")
-    assert file.getvalue().decode() == "q Q0 a 1 2 my␣run\nq Q0 b␣c 2 1 my␣run\n"
+    trec.write_run([("q", trec.untied({"a": 12.25, "b c": -0.5})), ("empty", {})], file, "my run")
+    assert file.getvalue().decode() == "q Q0 a 1 12.25 my␣run\nq Q0 b␣c 2 -0.5 my␣run\n"
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.floats(-1e9, 1e9) | st.sampled_from([0.0, 1.0, -np.inf]), max_size=30))
+def test_untied_scores_fall_even_in_single_precision(scores):
+    untied = np.array(list(trec.untied({str(n): score for n, score in enumerate(scores)}).values()))
+    assert np.all(np.diff(untied.astype(np.float32)) < 0)
+    if np.isfinite(scores).all() and scores == sorted(scores, reverse=True):
+        assert untied == pytest.approx(scores, abs=1e-4 * np.abs(scores).max(initial=1))
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -94,7 +108,8 @@ def test_written_scores_fall_strictly():
 def test_odd_ids_survive_writing_and_reading(tmp_path_factory, run):
     path = tmp_path_factory.getbasetemp() / "round-trip"
     with path.open("wb") as file:
-        trec.write_run(run, file, "name")
+        scored = ((query, trec.untied(dict.fromkeys(ranking, 1.0))) for query, ranking in run.items())
+        trec.write_run(scored, file, "name")
     assert trec.read_run(path) == run
     qrels = {query: dict.fromkeys(ranking, 1) for query, ranking in run.items()}
     with path.open("wb") as file:
@@ -111,7 +126,7 @@ def test_written_queries_stay_on_one_line(saved):
 @pytest.mark.parametrize("identifier", ["a\tb", "a\nb", "a␣b", "a\u3000b", ""])
 def test_an_id_that_cannot_be_written_is_refused(identifier):
     with pytest.raises(ThreadseekError, match="cannot stand in a TREC file"):
-        trec.write_run({"q": ["fine", identifier]}, io.BytesIO(), "name")
+        trec.write_run([("q", {"fine": 2, identifier: 1})], io.BytesIO(), "name")
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_reply_that_only_links_is_followed(searcher):
     (answer,) = searcher.ask("runaway temperature overnight").hits
     assert (answer.post_id, answer.linked_from) == ("17.4", "42")
     ((_, ranking),) = runs.run(searcher.snapshot(), {"q": "runaway temperature overnight"}, "answers")
-    assert ranking[0] == "17.4"
+    assert next(iter(ranking)) == "17.4"
 
 
 @pytest.mark.parametrize(
@@ -90,4 +90,4 @@ def test_reranking_returns_exactly_the_given_candidates(searcher):
     given = {"q": ["unknown", "filler0.1", "17.5", "42.2", "17.4"]}
     ((_, ranking),) = runs.rerank(searcher.snapshot(), {"q": "kiln keeps heating"}, given, "answers")
     assert sorted(ranking) == sorted(given["q"])
-    assert (ranking[0], ranking[-1]) == ("17.4", "unknown")
+    assert (next(iter(ranking)), next(reversed(ranking))) == ("17.4", "unknown")

@@ -122,6 +122,9 @@ def test_the_engines_agree_and_the_demo_meets_its_floor(cluster_settings, tmp_pa
         imported(each, posts).snapshot() for each in (Settings(data=str(tmp_path / "own")), cluster_settings)
     ]
     for unit in ("answers", "posts", "threads"):
-        embedded, cluster = (dict(runs.run(snapshot, queries, unit, depth=10)) for snapshot in snapshots)
+        embedded, cluster = (
+            {query: list(scores) for query, scores in runs.run(snapshot, queries, unit, depth=10)}
+            for snapshot in snapshots
+        )
         assert embedded == cluster
     assert means(embedded, read_qrels(FOLDER / "threads.qrels"), ["MAP"])["MAP"] > 0.85

@@ -97,6 +97,30 @@ def test_the_papers_trees_and_the_page(run, tmp_path):
     assert "Update the driver." in (tmp_path / "page.html").read_text()
 
 
+def test_an_outside_run_is_scored_as_a_built_in_method_is(run, tmp_path):
+    forum = marked_forum(12)
+    save(tmp_path, forum)
+    (tmp_path / "labelled.jsonl").write_bytes((tmp_path / "posts.jsonl").read_bytes())
+    for post in (post for member in forum for post in member.posts):
+        post.accepted = False
+    save(tmp_path, forum)
+    (tmp_path / "mine.run").write_text(run("answers", "posts.jsonl", "--method", "similarity"))
+    arguments = ("evaluate", "answers", "labelled.jsonl", "--run", "mine.run", "--json")
+    rows = {row[0]: row[1:] for row in json.loads(run(*arguments))["tables"][0]["rows"]}
+    assert rows["mine.run"] == rows["similarity"] and "p_value" in rows["mine.run"][0]
+    assert json.loads(run(*arguments, "--baseline", tmp_path / "mine.run"))["gains"]["baseline"] == "mine.run"
+
+
+def test_what_a_run_lacks_is_not_found_and_strange_ids_are_refused(run, tmp_path):
+    arguments = ("evaluate", "answers", "posts.jsonl", "--run", "mine.run")
+    (tmp_path / "mine.run").write_text("a Q0 a.0 1 9 x\na Q0 a.2 2 8 x\n")
+    output = run(*arguments, "--json")
+    assert ranking_table(output)["mine.run"]["P@1"] == 0.5
+    assert "mine.run leaves out 5 of the candidates" in output
+    (tmp_path / "mine.run").write_text("a Q0 2 1 9 x\n")
+    assert "mine.run: it ranks no reply" in run(*arguments, fails=True)
+
+
 def test_missing_labels_are_explained(run, tmp_path):
     (tmp_path / "qrels").write_text("x 0 y 1\n")
     assert "judges no thread" in run("evaluate", "answers", "posts.jsonl", "--qrels", "qrels", fails=True)
@@ -113,7 +137,7 @@ def test_training_keeps_a_better_model_and_reindexes(run, tmp_path):
     assert "Kept" in run("train", "answers")
     posts = json.loads(run("thread", "t0", "--json"))["posts"]
     assert [post["post_id"] for post in posts if post["answer_rank"] == 1] == [solution.post_id]
-    assert "adapted" in run("evaluate", "answers")
+    assert "All 100 threads were training data" in run("evaluate", "answers")
 
 
 @pytest.mark.parametrize(("threads", "message"), [(5, "Training needs 30"), (40, "not better")])

@@ -85,6 +85,44 @@ def test_the_papers_experiments(save, tmp_path):
     assert "Learning curve" in (tmp_path / "r.html").read_text()
 
 
+def test_an_outside_run_is_scored_as_a_built_in_method_is(save, tmp_path):
+    flat = save("flat.jsonl", [replace(post, parent_id=None) for post in forum(range(20))])
+    (tmp_path / "mine.jsonl").write_text(run("reconstruct", flat, "--method", "paper"))
+    found = tables(
+        save("a.jsonl", forum(range(20))), "--run", "mine.jsonl", "--method", "paper", "--baseline", "last"
+    )
+    for title in ("Micro average: each post counts once", "Macro average: each thread counts once"):
+        assert all(paper == mine for _, paper, mine in found[title].values())
+        assert "p_value" in found[title]["path accuracy"][2]
+    _, paper, mine = found["Confidence"]["calibration error"]
+    assert mine == pytest.approx(paper, abs=1e-3)
+
+
+def test_a_run_needs_only_ids_and_what_it_lacks_is_wrong(save, tmp_path):
+    posts = forum(range(2), choose=lambda number: number - 1)
+    rows = [f"{post.thread_id};{post.post_id};{post.parent_id or ''}" for post in posts]
+    del rows[3]  # which cuts off two more posts
+    (tmp_path / "mine.csv").write_text("\n".join(["Thread ID;Post ID;Parent ID", *rows]))
+    arguments = save("a.jsonl", posts), "--run", "mine.csv", "--method", "first"
+    found = tables(*arguments, "--report", "r.html")
+    micro = {name: row[1] for name, row in found["Micro average: each post counts once"].items()}
+    assert micro["edge accuracy"]["value"] == pytest.approx(0.9)
+    for measure in ("path accuracy", "path precision", "path recall"):
+        assert micro[measure]["value"] == pytest.approx(0.7)
+    assert found["Confidence"]["calibration error"][1] is None
+    assert "gives 1 of the replies no parent" in run("evaluate", "replies", *arguments)
+
+
+def test_a_run_that_copied_the_labels_or_has_other_ids_is_refused(save, tmp_path):
+    arguments = "evaluate", "replies", save("a.jsonl", forum(range(3))), "--run", "mine.jsonl"
+    (tmp_path / "mine.jsonl").write_text(run("reconstruct", "a.jsonl"))
+    assert "copied from the labels" in run(*arguments, fails=True)
+    save("mine.jsonl", forum([7]))
+    assert "check its ids" in run(*arguments, fails=True)
+    (tmp_path / "mine.jsonl").write_text('{"thread_id": 1, "post_id": 2, "parent_id": 1, "confidence": 7}')
+    assert "mine.jsonl, line 1: confidence" in run(*arguments, fails=True)
+
+
 def test_long_threads_only(save):
     file = save("a.jsonl", forum(range(5), 10) + forum([9], 11))
     assert "10 known links in 1 thread" in run("evaluate", "replies", file, "--long", "--method", "last")

@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.search.web.forums import write_forum
-from threadseek.cli.importing import import_and_index
 from threadseek.forum.settings import Settings
 from threadseek.search.web.app import create_app
+from threadseek.writing import import_and_index
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,10 @@ import json
 import pytest
 from selectolax.lexbor import LexborHTMLParser as Html
 
-from threadseek.cli.importing import import_and_index
 from threadseek.forum.limits import MAX_RESULTS
 from threadseek.forum.settings import Settings
 from threadseek.search.web.app import create_app
+from threadseek.writing import import_and_index
 
 TALK = (
     ("ann", None, "My scanner is not detected since Monday. How do I get it back?"),

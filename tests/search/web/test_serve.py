@@ -13,11 +13,11 @@ from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser as Html
 
 from tests.search.web.processes import eventually, served
-from threadseek.cli.importing import import_and_index
 from threadseek.cli.main import cli
 from threadseek.demo.sandbox import EVALUATIONS, POSTS
 from threadseek.forum.archive.lock import writer_lock
 from threadseek.forum.settings import Settings, load_settings
+from threadseek.writing import import_and_index
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 

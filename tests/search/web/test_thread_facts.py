@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser as Html
 
-from threadseek.cli.importing import import_and_index
 from threadseek.forum.settings import Settings, SiteSettings
 from threadseek.search.web.app import create_app
+from threadseek.writing import import_and_index
 
 PICTURE = [["figure", 0, 0, [], "chart", "https://forum.example/chart.png"]]
 
