@@ -22,8 +22,8 @@ from training.search_data import Forums
 
 KINDS = (BOTH, FORUM, WORDS)
 # How much one query of each set counts. The few graded needs are what members mostly ask.
-NEED, LINK, DUPLICATE, KNOWN_ITEM = 2.0, 1.0, 0.4, 0.3
-KNOWN_ANSWER, COMMENT, UNCOVERED = 0.15, 0.5, 2.0
+NEED, LINK, DUPLICATE, KNOWN_ITEM = 4.0, 1.0, 0.4, 0.3
+ASKED, KNOWN_ANSWER, COMMENT, UNCOVERED = 2.0, 0.15, 0.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def sources(forums: Forums) -> Iterator[Source]:
     for name, needs in graded.items():
         yield from (Source(name, judged, NEED) for judged in needs.forms("threads"))
         short, questions = needs.forms("answers")
-        yield Source(name, short, NEED / 2, calibrates=True)
-        yield Source(name, questions, NEED, calibrates=True)
+        yield Source(name, short, ASKED / 2, calibrates=True)
+        yield Source(name, questions, ASKED, calibrates=True)
         nothing = replace(questions, queries=needs.uncovered, qrels={query: {} for query in needs.uncovered})
         yield Source(f"{name} uncovered", nothing, UNCOVERED, calibrates=True)
     yield Source("travel", forums.travel(), DUPLICATE)

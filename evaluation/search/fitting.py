@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -41,7 +42,7 @@ LOWEST_WEIGHTS = {
     NAMES_MISSING: -math.inf,
     "exact title": 3.0,
     "opens the exact title": 4.0,
-    "the very wording": 2.0,
+    "the very wording": 2.5,
     CODES_HELD: 2.0,
 }
 # Judgments made from links teach these. With vectors, they count only for threads that are near the query.
@@ -179,6 +180,8 @@ def _compact(evidence: CandidateFeatures, with_posts: bool) -> CandidateFeatures
     """Thousands are held at once, so they keep no vectors, and their features at half the size."""
     if with_posts:
         evidence.finish_posts()
+    of_threads: dict[str, Any]
+    of_posts: dict[str, Any]
     of_threads, of_posts = (
         {name: column.astype(np.float32) for name, column in features.items()}
         for features in (evidence.of_threads, evidence.of_posts if with_posts else {})
