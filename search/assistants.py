@@ -52,6 +52,9 @@ class WholeAnswer(BaseModel):
 class WholeAnswers(BaseModel):
     answers: list[WholeAnswer]
     message: str | None
+    threads_to_read: list[str] = Field(
+        description="Ids: those that the owner pinned or, failing an answer, the nearest."
+    )
 
 
 class Match(BaseModel):
@@ -96,7 +99,9 @@ class Tools:
         """Answers to a question or a pasted error: each whole, with its own question and a link to cite."""
         with _explained():
             found = self._searcher.ask(question, limit)
-            return WholeAnswers(answers=list(map(self._whole, found.hits)), message=found.message)
+            answers = list(map(self._whole, found.hits))
+        ids = [thread.thread_id for thread in (*found.pinned_threads, *found.nearest)]
+        return WholeAnswers(answers=answers, message=found.message, threads_to_read=ids)
 
     def search(
         self,

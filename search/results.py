@@ -102,6 +102,7 @@ class Answers(msgspec.Struct, kw_only=True):
     total: int
     hits: list[Answer]
     message: str | None = None  # set when nothing good was found
+    pinned_threads: list[ThreadSummary] = []  # those that the owner pinned and that have no answer to show
     nearest: list[ThreadSummary] = []  # then, the threads that come nearest
     corrected: str | None = None  # the question that was asked instead, because its slips were plain
 

@@ -86,7 +86,12 @@ class Searcher:
         pins = pinned_threads(snapshot.index.manifest, question)
         words, corrected = read_question(snapshot, question, literal or bool(pins))
         pinned = list(map(stable_hash, pins or pinned_threads(snapshot.index.manifest, corrected or "")))
-        return msgspec.structs.replace(asking.ask(snapshot, words, limit, pinned), corrected=corrected)
+        answers = msgspec.structs.replace(asking.ask(snapshot, words, limit, pinned), corrected=corrected)
+        # A pinned thread that has no answer to show, such as the forum's rules, is offered as a thread.
+        shown = {hit.thread_id for hit in answers.hits}
+        threads = snapshot.documents_by_key(pinned).values()
+        answers.pinned_threads = summarise([thread for thread in threads if thread.thread_id not in shown])
+        return answers
 
     def thread(self, thread_id: str) -> ThreadDocument:
         thread = self.snapshot().thread(thread_id)

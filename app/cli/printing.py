@@ -49,6 +49,8 @@ def print_results(results: "Results", unit: str, offset: int) -> None:
 
 def print_answers(answers: "Answers") -> None:
     _print_correction(answers.corrected)
+    for thread in answers.pinned_threads:
+        _say(f"Pinned by the forum's owner: {thread.title} (thread {thread.thread_id})")
     if answers.message:
         _say(answers.message + " These threads come nearest:" * bool(answers.nearest))
     for thread in answers.nearest:

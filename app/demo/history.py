@@ -28,13 +28,13 @@ FOUND = [
     ("frost", "116", 0.8),
 ]
 FAILED = [
+    "vacation",
     "alexa voice control",
     "warranty refund",
     "control it by voice with alexa",
     "hosepipe ban",
     "refund under warranty",
     "does it work with alexa",
-    "vacation",
 ]
 FAILING, CLICKING, VOTING = 0.12, 0.7, 0.3  # shares of all searches, of those that found, and of clicks
 

@@ -48,7 +48,7 @@ def note_search(query: str, found: Results | Answers) -> None:
 def succeeded(found: Results | Answers) -> bool:
     """Partial matches alone are no success."""
     if isinstance(found, Answers):
-        return bool(found.hits) and not found.message
+        return bool(found.hits or found.pinned_threads)
     return bool(found.answer or found.total)
 
 

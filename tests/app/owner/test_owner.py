@@ -233,3 +233,13 @@ def test_failed_searches_are_grouped_by_meaning(settings):
     assert grouped(Searcher(settings).snapshot(), queries) == [queries[0:3:2], queries[1:4:2], queries[4:]]
     without_encoder = Searcher(replace(settings, meaning=MeaningSettings("none"))).snapshot()
     assert queries[1:4:2] in grouped(without_encoder, queries)
+
+
+def test_a_pinned_thread_without_an_answer_is_offered_for_a_question(app, settings):
+    invoke(settings.data, "curate", "answer", "glaze", "none")
+    invoke(settings.data, "curate", "pin", "what is a zorblat?", "glaze")
+    assert (
+        "Glaze for a kiln" in html(app.test_client().get("/ask?q=What+is+zorblat")).css_first(".rows").text()
+    )
+    assert logged(app).total() == Tally(found=1)
+    assert "Glaze for a kiln" in invoke(settings.data, "ask", "What is zorblat")
