@@ -7,11 +7,12 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
+import msgspec
 from msgspec.structs import asdict, replace
 
-from threadseek.forum.errors import IndexUnusableError
+from threadseek.forum.errors import IndexUnusableError, InputError
 from threadseek.forum.post import Post
 from threadseek.forum.progress import progress
 from threadseek.forum.settings import Settings, load_settings
@@ -41,6 +42,20 @@ class RankedThread(ThreadDocument, kw_only=True, gc=False):
     scores: dict[str, float]  # the method's, by post id and in that order
 
 
+class ImportOptions(TypedDict, total=False):
+    """Those of `threadseek import`."""
+
+    site: str | None
+    format: str | None
+    complete: bool
+    allow_deletions: bool
+    base_url: str | None
+    public_forums: Sequence[str]
+    read_as: Literal["guest", "member"] | None
+    date_order: Literal["dmy", "mdy"] | None
+    encoding: str | None
+
+
 class Forum:
     """An archive and its index. Safe to share between threads; each call sees the latest state."""
 
@@ -50,13 +65,20 @@ class Forum:
     def __repr__(self) -> str:
         return f"threadseek.open({self.settings.data!r})"
 
-    def add(self, posts: "Posts | Sequence[File]", **options: Any) -> "ImportSummary":
+    def add(self, posts: "Posts | Sequence[File]", **options: Unpack[ImportOptions]) -> "ImportSummary":
         """Store and index posts, or what `threadseek import` reads: paths and addresses.
 
-        A post whose id is stored is replaced. `options` are that command's, such as `site` and `complete`.
+        A post whose id is stored is replaced.
         """
         from threadseek.forum.importers.given_posts import as_sources
 
+        # A misspelt `read_as` must not publish a members' forum.
+        if unknown := options.keys() - ImportOptions.__optional_keys__:
+            raise TypeError(f"add() got an unexpected keyword argument {min(unknown)!r}")
+        try:
+            msgspec.convert(options, ImportOptions)
+        except msgspec.ValidationError as error:
+            raise InputError("add", str(error).replace("`$.", "`")) from error
         order = options.get("date_order") or self.settings.importing.date_order
         reading = replace(self.settings.importing, date_order=order)
         return import_and_index(self.settings, as_sources(posts, reading), **options)

@@ -138,12 +138,12 @@ class Settings(Section, frozen=True):
         return self.workers or min(os.cpu_count() or 1, 8)
 
 
-def load_settings(file: Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
+def load_settings(file: Path | str | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
     """Read `file`, or ./config.toml if there is one, and lay THREADSEEK_* variables over it."""
     if file is None and DEFAULT_FILE.is_file():
         file = DEFAULT_FILE
     try:
-        written = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+        written = tomllib.loads(Path(file).read_text("utf-8-sig")) if file else {}
         values: dict[str, Any] = msgspec.to_builtins(msgspec.convert(written, Settings))
     except (OSError, ValueError) as error:
         raise InputError(file, _in_users_words(error)) from error

@@ -111,6 +111,7 @@ def train_search(as_json: bool, **options: Any) -> None:
 
     _check_usage(options)
     forum = current_forum()
+    refresh_index(forum.settings)  # with any vectors it lacks, so that the ranker that will serve is fitted
     task, settings, engine = relevance.Task(**options), forum.settings, forum.searcher.engine
     with writer_lock(settings):
         with relevance.prepare(settings, engine, task) as prepared:

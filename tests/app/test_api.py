@@ -106,6 +106,25 @@ def test_a_bad_post_is_named_and_nothing_is_added(forum, post, message):
     assert not forum.search("kiln", literal=True).total
 
 
+def test_a_misspelt_option_adds_nothing():
+    Path("mine.toml").write_text('data = "elsewhere"')
+    forum = threadseek.open(settings=threadseek.load_settings("mine.toml"))
+    assert forum.settings.data_folder == Path("elsewhere").absolute()
+    with pytest.raises(threadseek.ThreadseekError, match="read_as"):
+        forum.add([ROOT_POST], read_as="members")
+    with pytest.raises(TypeError, match="readas"):
+        forum.add([ROOT_POST], readas="member")
+    assert not Path("elsewhere").exists()
+
+
+def test_reconstruct_is_itself_a_reply_model():
+    own = {"mine": lambda thread: threadseek.reconstruct(thread, "last")}
+    for table in threadseek.evaluate("replies", POSTS, methods=["last"], own=own).tables:
+        assert [float(row[2]) for row in table.rows] == pytest.approx(
+            [float(row[1]) for row in table.rows], abs=1e-3
+        )
+
+
 def test_a_forum_sees_what_is_added_later():
     forum = threadseek.open("data")
     with pytest.raises(threadseek.ThreadseekError, match="no archive"):
