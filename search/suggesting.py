@@ -21,7 +21,7 @@ LONGEST_TITLE = 300  # characters; more than this is a paste
 SPELLINGS, COMPLETIONS, COMPLETIONS_ALONE = 300, 30, 2
 FEW_WORDS = 2  # up to here, titles that hold the words come before the ranker's threads
 WEIGHED = 20
-LEAST_CONFIDENCE = 0.05
+LEAST_CONFIDENCE = 0.03
 LINKED_ODDS = math.e
 PASSED_ON = 0.5  # of a thread's chance, to the threads that its answer links to
 
