@@ -7,7 +7,7 @@ RUN useradd --create-home threadseek && install --directory --owner=threadseek /
 
 USER threadseek
 WORKDIR /home/threadseek
-ENV THREADSEEK_DATA=/data THREADSEEK_SITE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/cache
+ENV THREADSEEK_DATA=/data THREADSEEK_SITE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/cache HF_HOME=/cache/huggingface
 EXPOSE 8000
 ENTRYPOINT ["threadseek"]
 CMD ["serve"]

@@ -39,7 +39,7 @@ services:
       - 127.0.0.1:8000:8000
     volumes:
       - site:/data # the log of searches, and the key that signs cookies
-      - compiled:/cache
+      - compiled:/cache # compiled loops, and the encoder's download
     healthcheck:
       test: >-
         python -c "import httpx, os; httpx.get('http://127.0.0.1:8000/healthz',

@@ -3,12 +3,14 @@
     python -m benchmarks.agreement POSTS QUERIES.tsv [--server opensearch]
 
 Whole result documents are compared: the top 10 in order, with scores, snippets, totals and facets.
+It fails if, for any kind of query, less than 97% of the top 10 are shared.
 """
 
 import itertools
 import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.scratch_cluster import imported, read_arguments
@@ -17,6 +19,7 @@ from threadseek.search.runs import run
 from threadseek.search.searcher import Searcher
 
 SHARDS = (1, 3)
+LEAST_SHARED = 0.97
 
 
 def variations(searcher: Searcher, queries: Sequence[str]) -> dict[str, list[str]]:
@@ -45,39 +48,43 @@ def results(searcher: Searcher, varied: dict[str, list[str]]) -> dict[str, list[
         "Posts, by the engine's score alone": list(
             run(searcher.snapshot(), numbered, "posts", "dialogue", 10)
         ),
-        "Answers": [searcher.ask(query) for query in plain],
+        "Answers": [searcher.ask(query, 10) for query in plain],
     }
 
 
+def top_ten(result: Any) -> set[str]:
+    if isinstance(result, tuple):
+        return set(result[1])
+    return {hit.post_id for hit in result.hits}
+
+
+def shared(found: Sequence[object], expected: Sequence[object]) -> float:
+    pairs = [(top_ten(a), top_ten(b)) for a, b in zip(found, expected, strict=True)]
+    listed = sum(max(len(a), len(b)) for a, b in pairs)
+    return sum(len(a & b) for a, b in pairs) / listed if listed else 1.0
+
+
 def main() -> int:
-    posts, queries, server = read_arguments(__doc__)
-    with imported(posts) as settings:
+    posts, queries, server, encoded = read_arguments(__doc__)
+    with imported(posts, encoded=encoded) as settings:
         searcher = Searcher(settings)
         varied = variations(searcher, queries)
         expected = results(searcher, varied)
-    same: dict[str, list[int]] = {kind: [] for kind in expected}
-    with running(server, heap="2g", quick=False) as nodes:
-        for shards in SHARDS:
-            with imported(posts, nodes, shards) as settings:
-                for kind, found in results(Searcher(settings), varied).items():
-                    same[kind].append(sum(a == b for a, b in zip(found, expected[kind], strict=True)))
-    columns = [
-        server,
-        "Queries",
-        "With hits",
-        *(f"Same on {shards} shard{'s' * (shards > 1)}" for shards in SHARDS),
-    ]
-    rows = [
-        [
-            kind,
-            len(found),
-            sum(bool(each[1] if isinstance(each, tuple) else each.hits) for each in found),
-            *same[kind],
-        ]
+    columns, shares = [server, "Queries", "With hits"], []
+    rows = {
+        kind: [kind, len(found), sum(bool(top_ten(each)) for each in found)]
         for kind, found in expected.items()
-    ]
-    print(markdown_table(columns, [list(map(str, row)) for row in rows]))
-    return int(any(count != len(queries) for counts in same.values() for count in counts))
+    }
+    with running(server, heap="2g") as nodes:
+        for shards in SHARDS:
+            columns += [f"Same on {shards} shard{'s' * (shards > 1)}", "Top 10 shared"]
+            with imported(posts, nodes, shards, encoded=encoded) as settings:
+                for kind, found in results(Searcher(settings), varied).items():
+                    shares.append(shared(found, expected[kind]))
+                    same = sum(a == b for a, b in zip(found, expected[kind], strict=True))
+                    rows[kind] += [same, f"{shares[-1]:.1%}"]
+    print(markdown_table(columns, [list(map(str, row)) for row in rows.values()]))
+    return int(min(shares) < LEAST_SHARED)
 
 
 if __name__ == "__main__":

@@ -32,8 +32,11 @@ class Search(NamedTuple):
 
 
 def main() -> int:
-    posts, queries, server = read_arguments(__doc__)
-    with running(server, nodes=3) as nodes, imported(posts, nodes, shards=3, replicas=1) as settings:
+    posts, queries, server, encoded = read_arguments(__doc__)
+    with (
+        running(server, nodes=3) as nodes,
+        imported(posts, nodes, shards=3, replicas=1, encoded=encoded) as settings,
+    ):
         cluster, searcher, finished = (
             Connection(settings.elasticsearch),
             Searcher(settings),

@@ -140,10 +140,10 @@ def _medians(calls: Mapping[str, Sequence[Callable[[], object]]]) -> dict[str, f
 
 
 def main() -> None:
-    posts, queries, server = read_arguments(__doc__)
+    posts, queries, server, encoded = read_arguments(__doc__)
     with (
         running(server, heap="2g", quick=False) as nodes,
-        imported(posts, nodes) as settings,
+        imported(posts, nodes, encoded=encoded) as settings,
         plain_index(settings, read_posts(posts)) as plain,
     ):
         medians = median_milliseconds(settings, plain, queries)

@@ -4,7 +4,7 @@ import os
 import random
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -29,6 +29,17 @@ class ExistsError(EngineError):
     """An index of that name exists already."""
 
 
+class TooMuchError(EngineError):
+    """The request was too large, at least for now."""
+
+
+class Action(NamedTuple):
+    """One item of a bulk request."""
+
+    lines: bytes
+    thread_id: str = ""  # to name if the server refuses it
+
+
 class Connection:
     """Connects on first use. Threads may share it, and a forked process makes its own sockets."""
 
@@ -37,6 +48,7 @@ class Connection:
         self._prefix = valid_name("index_prefix", settings.index_prefix)
         self._client: tuple[int, str, Send] | None = None
         self.patience_seconds = patience_seconds  # how long to keep trying a cluster that is down or busy
+        self.searches: list[tuple[str, Json]] | None = None  # if a list, each index and request is added
         self.place = f"cluster at {', '.join(self._access.nodes)}"
 
     @property
@@ -53,24 +65,29 @@ class Connection:
         return reply
 
     def search(self, index: str, body: Json) -> Json:
+        if self.searches is not None:
+            self.searches.append((index, body))
         return self.request("POST", f"/{index}/_search?allow_partial_search_results=false", body)
 
-    def bulk(self, actions: Sequence[bytes]) -> None:
+    def bulk(self, actions: Sequence[Action]) -> None:
         """Send the actions, and again those that the cluster was too busy for, until each has succeeded."""
         path = "/_bulk?require_alias=true&filter_path=items.*.status,items.*.error"
         pauses = self._pauses()
         while True:
-            reply = self.request("POST", path, b"".join(actions))
+            try:
+                reply = self.request("POST", path, b"".join(action.lines for action in actions))
+            except TooMuchError as error:
+                raise _naming(max(actions, key=lambda action: len(action.lines)), error) from None
             results = [result for item in reply["items"] for result in item.values()]
             failed = [pair for pair in zip(actions, results, strict=True) if "error" in pair[1]]
             if not failed:
                 return
             if len(failed) < len(actions):
                 pauses = self._pauses()
-            lasting = [result for _, result in failed if not _may_pass(result["status"], result)]
+            lasting = [pair for pair in failed if not _may_pass(pair[1]["status"], pair[1])]
             if lasting or not next(pauses, False):
-                result = lasting[0] if lasting else failed[0][1]
-                raise self._refusal(result["status"], result)
+                action, result = max(lasting or failed, key=lambda pair: len(pair[0].lines))
+                raise _naming(action, self._refusal(result["status"], result))
             actions = [action for action, _ in failed]
 
     def _exchange(self, send: Send, method: str, path: str, body: Json | bytes | None) -> tuple[int, Any]:
@@ -145,8 +162,18 @@ class Connection:
         cause = _cause(reply)
         if "too_many_clauses" in cause or "too_many_nested_clauses" in cause:
             return QueryError("This query has more words than the search cluster allows.")
-        kind = AbsentError if status == 404 else ExistsError if "already_exists" in cause else EngineError
+        kinds = {404: AbsentError, 413: TooMuchError, 429: TooMuchError}
+        kind = kinds.get(status, ExistsError if "already_exists" in cause else EngineError)
         return kind(f"The {self.place} answered {status}{f' ({cause})' if cause else ''}.")
+
+
+def _naming(action: Action, error: EngineError | QueryError) -> EngineError | QueryError:
+    if not action.thread_id:
+        return error
+    size = f"{len(action.lines) / 1e6:.1f} MB"
+    return type(error)(
+        f"{error} The largest document refused ({size}) is of the thread {action.thread_id!r}."
+    )
 
 
 def _is_partial(reply: Any) -> bool:

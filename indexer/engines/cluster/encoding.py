@@ -1,6 +1,7 @@
 """A batch as bulk actions. Weights and words are spelled out by numpy, a whole batch at a time."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -11,87 +12,160 @@ from threadseek.forum.arrays.jit import Bools, Ints, offsets
 from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.thread import STAND_IN_ID
 from threadseek.indexer.engine import IndexedBatch
-from threadseek.indexer.engines.cluster.layout import GAP, NAME_LENGTH, PRIOR, inlet, term_names, tie_of
+from threadseek.indexer.engines.cluster import layout
+from threadseek.indexer.engines.cluster.connection import Action
+from threadseek.indexer.engines.cluster.layout import (
+    BY_HASH,
+    BY_WORD,
+    GAP,
+    NAME_LENGTH,
+    PRIOR,
+    Json,
+    inlet,
+    pieces_of,
+    term_names,
+    tie_of,
+)
+from threadseek.indexer.engines.cluster.readable import readable_posts
 from threadseek.indexer.engines.cluster.record_cache import encode_records
+from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.schema.postings import HELD_BIT, Postings, priors
-from threadseek.indexer.schema.records import UNDATED, Records
+from threadseek.indexer.schema.records import ABSENT, UNDATED, Records, ids_of
 
-_WEIGHTS = np.array([b"%3d," % weight for weight in range(256)])
+_WEIGHTS = np.array([b"%d," % weight for weight in range(256)], object)
 _GAP = f"{GAP} ".encode()
 
 
-def index_action(index: str, document_id: str, document: dict[str, Any]) -> bytes:
+def index_action(index: str, document_id: str, document: Json, thread_id: str = "") -> Action:
     action = {"index": {"_index": inlet(index), "_id": document_id}}
-    return b"%b\n%b\n" % (msgspec.json.encode(action), msgspec.json.encode(document))
+    return Action(b"%b\n%b\n" % (msgspec.json.encode(action), msgspec.json.encode(document)), thread_id)
 
 
-def delete_action(index: str, document_id: str) -> bytes:
-    return msgspec.json.encode({"delete": {"_index": inlet(index), "_id": document_id}}) + b"\n"
+def delete_action(index: str, document_id: str) -> Action:
+    return Action(msgspec.json.encode({"delete": {"_index": inlet(index), "_id": document_id}}) + b"\n")
 
 
-def post_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[bytes]:
-    threads, posts = batch.records.threads, batch.records.posts
-    weights = _features(batch.post_weights, len(posts))
-    ties, stand_in = map(tie_of, posts["key"].tolist()), tie_of(stable_hash(STAND_IN_ID))
-    for key, count in zip(threads["key"].tolist(), threads["posts"].tolist(), strict=True):
-        for number in range(count):
-            features = msgspec.Raw(b"{%b}" % next(weights)[:-1])
-            post = {
-                "thread": key,
-                "number": number,
-                "tie": next(ties),
-                "edition": edition,
-                "weights": features,
-            }
-            if post["tie"] != stand_in:  # it has no words, and the manifest does not count it
-                yield index_action(index, f"{key}.{edition}.{number}", post)
+class Encoder:
+    """`new_words` came after the generation's `words`. They are shown, but ranked under their hashes."""
 
+    def __init__(self, edition: int, words: Words, new_words: Words, private: bool) -> None:
+        self._edition, self._words, self._new_words, self._private = edition, words, new_words, private
 
-def thread_actions(batch: IndexedBatch, index: str, edition: int) -> Iterator[bytes]:
-    records, postings = batch.records, batch.thread_weights
-    weights = _features(postings, len(records.threads))
-    unheld = _by_document(
-        postings, _spaced(postings.terms), len(records.threads), postings.weights & HELD_BIT == 0
-    )
-    words, words_too = _words_by_position(records)
-    all_posts = _rows(records.posts)
-    for thread, start, prior, forum_name, record, document in zip(
-        _rows(records.threads),
-        _text_starts(records).tolist(),
-        priors(records.threads).tolist(),
-        batch.forums,
-        encode_records(records),
-        batch.documents,
-        strict=False,
-    ):
-        title = slice(start, start + thread["link_words_start"])
-        posts = []
-        for number in range(thread["posts"]):
-            post = next(all_posts)
-            parts = [slice(start + post["start"], start + post["quoted_start"]), *([] if number else [title])]
-            posts.append(
-                {
-                    "words": _text(words, parts),
-                    "words_too": _text(words_too, parts),
-                    "authors": (post["author_name"], post["author_id"]),
-                    "day": None if post["day"] == UNDATED else post["day"],
+    def post_actions(self, batch: IndexedBatch, index: str) -> Iterator[Action]:
+        threads, posts = batch.records.threads, batch.records.posts
+        weights, stand_in = self._features(batch.post_weights, len(posts)), stable_hash(STAND_IN_ID)
+        for thread, thread_id, document in zip(
+            _rows(threads), _ids(batch.records), batch.documents, strict=True
+        ):
+            own = posts[thread["first_post"] : thread["first_post"] + thread["posts"]]
+            shown = iter(()) if self._private else readable_posts(document, own)
+            for number, key in enumerate(own["key"].tolist()):
+                by_word, by_hash = next(weights)
+                post = next(shown, {}) | {
+                    BY_WORD: msgspec.Raw(b"{%b}" % by_word[:-1]),
+                    BY_HASH: msgspec.Raw(b"{%b}" % by_hash[:-1]),
+                    "thread": thread["key"],
+                    "number": number,
+                    "tie": tie_of(key),
+                    "edition": self._edition,
                 }
+                if key != stand_in:  # it has no words, and the manifest does not count it
+                    yield index_action(index, f"{thread['key']}.{self._edition}.{number}", post, thread_id)
+
+    def thread_actions(self, batch: IndexedBatch, index: str) -> Iterator[Action]:
+        records, postings = batch.records, batch.thread_weights
+        weights = self._features(postings, len(records.threads))
+        unheld = _by_document(
+            postings, _spaced(postings.terms), len(records.threads), postings.weights & HELD_BIT == 0
+        )
+        words, words_too = _words_by_position(records)
+        all_posts = _rows(records.posts)
+        for thread, thread_id, start, prior, forum_name, record, document in zip(
+            _rows(records.threads),
+            _ids(records),
+            _text_starts(records).tolist(),
+            priors(records.threads).tolist(),
+            batch.forums,
+            encode_records(records),
+            batch.documents,
+            strict=False,
+        ):
+            title = slice(start, start + thread["link_words_start"])
+            posts = []
+            for number in range(thread["posts"]):
+                post = next(all_posts)
+                parts = [
+                    slice(start + post["start"], start + post["quoted_start"]),
+                    *([] if number else [title]),
+                ]
+                posts.append(
+                    {
+                        "words": _text(words, parts),
+                        "words_too": _text(words_too, parts),
+                        "authors": (post["author_name"], post["author_id"]),
+                        "day": None if post["day"] == UNDATED else post["day"],
+                    }
+                )
+            by_word, by_hash = next(weights)
+            first = {name: thread[name] for name in ("forum", "site", "year", "state")} | {
+                "tie": tie_of(thread["key"]),
+                "started": None if thread["started"] == UNDATED else thread["started"],
+                "forum_name": forum_name or None,
+                BY_WORD: msgspec.Raw(b"{%b}" % by_word[:-1]),
+                BY_HASH: msgspec.Raw(b'{%b"%b":%d}' % (by_hash, PRIOR.encode(), prior)),
+                "unheld": next(unheld).decode(),
+                "title": _text(words, [title]),
+                "title_too": _text(words_too, [title]),
+            }
+            name, common = (
+                f"{thread['key']}.{self._edition}",
+                {"thread": thread["key"], "edition": self._edition},
             )
-        fields = {name: thread[name] for name in ("forum", "site", "year", "state")} | {
-            "thread": thread["key"],
-            "tie": tie_of(thread["key"]),
-            "edition": edition,
-            "started": None if thread["started"] == UNDATED else thread["started"],
-            "forum_name": forum_name or None,
-            "weights": msgspec.Raw(b'{%b"%b":%d}' % (next(weights), PRIOR.encode(), prior)),
-            "unheld": next(unheld).decode(),
-            "title": _text(words, [title]),
-            "title_too": _text(words_too, [title]),
-            "posts": posts,
-            "record": record,
-            "document": document,
-        }
-        yield index_action(index, f"{thread['key']}.{edition}", fields)
+            for piece, shares in enumerate(zip_longest(_runs(posts), pieces_of(record), pieces_of(document))):
+                fields = common | dict(zip(("posts", "record", "document"), shares, strict=True))
+                fields |= {"piece": piece} if piece else first
+                yield index_action(index, f"{name}+{piece}" if piece else name, fields, thread_id)
+
+    def _features(self, postings: Postings, documents: int) -> Iterator[tuple[bytes, bytes]]:
+        """For each document, the entries of BY_WORD and of BY_HASH."""
+        words, hashes = self._words.naming(postings.terms), term_names(postings.terms).tolist()
+        shown = [word or new for word, new in zip(words, self._new_words.naming(postings.terms), strict=True)]
+        by_word = [msgspec.json.encode(word) + b":" if word else b"" for word in shown]
+        by_hash = [b"" if word else b'"%b":' % name for word, name in zip(words, hashes, strict=True)]
+        return zip(
+            _entries(postings, by_word, documents), _entries(postings, by_hash, documents), strict=True
+        )
+
+
+def _entries(postings: Postings, labels: list[bytes], documents: int) -> Iterator[bytes]:
+    """For each document, `"name":weight,` for each of its terms that has a label."""
+    table = np.array(labels, object)
+    terms = np.repeat(np.arange(len(labels), dtype=np.int32), np.diff(postings.starts))
+    chosen = table.astype(np.bool_)[terms]
+    pairs = np.column_stack((terms[chosen], postings.weights[chosen].astype(np.int32) + len(labels)))
+    table = np.concatenate((table, _WEIGHTS))
+    return (
+        b"".join(table[own.ravel()].tolist())
+        for own in _grouped(pairs, postings.documents[chosen], documents)
+    )
+
+
+def _runs(posts: list[Json]) -> list[list[Json]]:
+    """The posts of each piece."""
+    runs: list[list[Json]] = [[]]
+    size = 0
+    for post in posts:
+        if size > layout.PIECE_BYTES or len(runs[-1]) == layout.PIECE_POSTS:
+            runs.append([])
+            size = 0
+        runs[-1].append(post)
+        size += len(post["words"]) + len(post["words_too"])
+    return runs
+
+
+def _ids(records: Records) -> list[str]:
+    rows = np.arange(len(records.threads), dtype=np.int32)
+    return ids_of(records, rows, np.full_like(rows, ABSENT))
 
 
 def _rows(table: NDArray[Any]) -> Iterator[dict[str, Any]]:
@@ -102,30 +176,19 @@ def _spaced(terms: Ints) -> NDArray[np.bytes_]:
     return np.strings.add(term_names(terms), b" ")
 
 
-def _features(postings: Postings, documents: int) -> Iterator[bytes]:
-    """For each document, `"name":weight,` for each of its terms."""
-    labels = np.strings.add(np.strings.add(b'"', term_names(postings.terms)), b'":')
-    entries = np.empty(len(postings.documents), [("label", labels.dtype), ("weight", _WEIGHTS.dtype)])
-    entries["label"], entries["weight"] = (
-        np.repeat(labels, np.diff(postings.starts)),
-        _WEIGHTS[postings.weights],
-    )
-    return _grouped(entries.view(f"V{entries.itemsize}"), postings.documents, documents)
-
-
 def _by_document(
     postings: Postings, names: NDArray[np.bytes_], documents: int, chosen: Bools
 ) -> Iterator[bytes]:
     terms = postings.starts.searchsorted(np.flatnonzero(chosen), "right") - 1
-    return _grouped(names[terms], postings.documents[chosen], documents)
+    return (own.tobytes() for own in _grouped(names[terms], postings.documents[chosen], documents))
 
 
-def _grouped(entries: NDArray[Any], owners: NDArray[Any], documents: int) -> Iterator[bytes]:
+def _grouped(entries: NDArray[Any], owners: NDArray[Any], documents: int) -> Iterator[NDArray[Any]]:
     order = np.argsort(
         owners.astype(np.min_scalar_type(documents)), kind="stable"
     )  # radix, if they are short
     entries, starts = entries[order], offsets(np.bincount(owners, minlength=documents)).tolist()
-    return (entries[starts[at] : starts[at + 1]].tobytes() for at in range(documents))
+    return (entries[starts[at] : starts[at + 1]] for at in range(documents))
 
 
 def _text_starts(records: Records) -> Ints:

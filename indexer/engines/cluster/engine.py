@@ -19,6 +19,7 @@ from threadseek.indexer.engines.cluster.connection import AbsentError, Connectio
 from threadseek.indexer.engines.cluster.encoding import index_action
 from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
 from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State, StoredFile
+from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.engines.cluster.writer import Writer, check_counts
 from threadseek.indexer.schema.pack import unpack
 from threadseek.indexer.schema.statistics import Statistics
@@ -54,12 +55,13 @@ class ClusterEngine:
         self._index = None
 
     def update(self, manifest: Manifest, replaced: Ints, batches: Iterable[IndexedBatch]) -> None:
-        state = self._latest().state
+        index = self._latest()
+        state = index.state
         if self._local(state, state.statistics) is None:
             raise IndexUnusableError(
                 f"The index file {statistics_file(self, manifest.generation)} is damaged."
             )
-        self._writer(manifest).update(state, manifest, replaced.tolist(), batches)
+        self._writer(manifest).update(state, manifest, index.words, replaced.tolist(), batches)
 
     def add_vectors(self, space: Space, embed: Embed) -> None:
         index = self._latest()
@@ -123,7 +125,7 @@ class ClusterEngine:
         with self._loading:
             index, names = self._index, self._names(state.manifest.archive_id)
             if thoroughly:
-                for file in filter(None, (state.statistics, state.forum_vectors)):
+                for file in filter(None, (state.statistics, state.words, state.forum_vectors)):
                     self._download(state, file)
             if index and index.state.version == state.version:
                 if thoroughly:
@@ -131,12 +133,13 @@ class ClusterEngine:
                 return index
             check_counts(self.connection, names, state)
             if index and index.manifest.generation == state.manifest.generation:
-                statistics, table = index.statistics, index.forum_vectors()
+                statistics, words, table = index.statistics, index.words, index.forum_vectors()
             else:
                 statistics, table = Statistics(self._arrays(state, state.statistics)), {}
+                words = Words.from_arrays(self._arrays(state, state.words))
             if state.forum_vectors and not table:
                 table = self._arrays(state, state.forum_vectors)
-            self._index = ClusterIndex(self.connection, names, state, statistics, table, self._latest)
+            self._index = ClusterIndex(self.connection, names, state, statistics, words, table, self._latest)
             return self._index
 
     def _published(self) -> State:

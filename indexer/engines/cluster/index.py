@@ -3,7 +3,7 @@
 import time
 from binascii import a2b_base64
 from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from threadseek.indexer.engine import Candidates, Matches, WeightedTerms
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
 from threadseek.indexer.engines.cluster.layout import (
     GRACE_SECONDS,
+    NO_LIMIT,
     POSTS,
     THREADS,
     VECTORS,
@@ -23,9 +24,10 @@ from threadseek.indexer.engines.cluster.layout import (
     State,
     keys_of,
 )
-from threadseek.indexer.engines.cluster.queries import BEST_FIRST, BY_TIE, Queries
+from threadseek.indexer.engines.cluster.queries import BEST_FIRST, BY_TIE, IS_PIECE, Queries, visible
 from threadseek.indexer.engines.cluster.record_cache import RecordCache, decode_records, join
 from threadseek.indexer.engines.cluster.vectors import NO_VECTORS, decode_vectors, join_vectors
+from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.schema.conditions import UNCONDITIONAL, Conditions
 from threadseek.indexer.schema.records import ABSENT
 from threadseek.indexer.schema.statistics import Statistics
@@ -33,6 +35,7 @@ from threadseek.indexer.schema.vectors import Vectors, nearest_rows
 from threadseek.meaning.quantised import Int8s
 
 THREADS_A_REQUEST = 1_000
+SPARE_HITS = 10  # room for pieces, so that one request is mostly enough
 MOST_LABELS = 50_000  # the servers allow 65,535 buckets in all
 
 Arguments = ParamSpec("Arguments")
@@ -70,11 +73,13 @@ class ClusterIndex:
         names: Names,
         state: State,
         statistics: Statistics,
+        words: Words,
         forum_vectors: Arrays,
         latest: Callable[[], "ClusterIndex"],
     ) -> None:
         self.manifest = state.manifest
         self.statistics = statistics
+        self.words = words
         self.state = state
         self.latest = latest
         self.current_at = 0.0  # when the state was last known to be the published one
@@ -90,7 +95,21 @@ class ClusterIndex:
 
     @property
     def _queries(self) -> Queries:
-        return Queries(self._connection.product, self.state)
+        return Queries(self._connection.product, self.state, self.words, self._in_pieces)
+
+    @cached_property
+    def _has_pieces(self) -> bool:
+        request = _sorted(visible(self.state, IS_PIECE, pieces=True), ["thread"], 1)
+        return bool(self._sort_values(self.threads_index, request)[0])
+
+    def _in_pieces(self, queries: list[Json]) -> list[list[int]]:
+        if not self._has_pieces:
+            return [[] for _ in queries]
+        keys = {"keys": {"terms": {"field": "thread", "size": NO_LIMIT}}}
+        asked = {str(at): {"filter": query, "aggs": keys} for at, query in enumerate(queries)}
+        request = {"query": visible(self.state, IS_PIECE, pieces=True), "size": 0, "aggs": asked}
+        found = self._connection.search(self.threads_index, request)["aggregations"]
+        return [[bucket["key"] for bucket in found[name]["keys"]["buckets"]] for name in asked]
 
     def thread_request(self, query: WeightedTerms, conditions: Conditions, limit: int) -> Json:
         return _sorted(self._queries.ranking(query, conditions), BEST_FIRST, limit)
@@ -189,13 +208,13 @@ class ClusterIndex:
         return self.manifest.space is not None and self.manifest.space.dimensions == dimensions
 
     def _all_keys(self) -> list[int]:
-        request = _sorted(self._queries.visible(), ["thread"], 10 * THREADS_A_REQUEST)
+        request = _sorted(visible(self.state), ["thread"], 10 * THREADS_A_REQUEST)
         return [hit["sort"][0] for hit in self._all_hits(self.threads_index, request)]
 
     def _all_exchanges(self, dimensions: int) -> tuple[Ints, Int8s]:
         """For a server with no vector search. They are read once for each state."""
         if self._exchanges is None:
-            request = _sorted({"match_all": {}}, ["thread", "number"], 5 * THREADS_A_REQUEST)
+            request = _sorted({"bool": {"must_not": IS_PIECE}}, ["thread", "number"], 5 * THREADS_A_REQUEST)
             keys, table = [], bytearray()
             for hit in self._all_hits(self.vectors_index, request | {"docvalue_fields": ["vector"]}):
                 keys.append(hit["sort"][0])
@@ -206,6 +225,8 @@ class ClusterIndex:
     def _all_hits(self, index: str, request: Json) -> Iterator[Json]:
         while hits := self._connection.search(index, request)["hits"]["hits"]:
             yield from hits
+            if len(hits) < request["size"]:
+                return
             request = request | {"search_after": hits[-1]["sort"]}
 
     def _sort_values(self, index: str, request: Json) -> list[Sequence[Any]]:
@@ -214,14 +235,14 @@ class ClusterIndex:
         return list(zip(*(hit["sort"] for hit in hits), strict=True)) or [()] * len(request["sort"])
 
     def _stored(self, field: str, keys: Sequence[int], index: str = "", *filters: Json) -> dict[int, bytes]:
-        found: dict[int, bytes] = {}
+        found: dict[int, list[bytes]] = {}
         for first in range(0, len(keys), THREADS_A_REQUEST):
             some = keys[first : first + THREADS_A_REQUEST]
-            query = self._queries.visible({"terms": {"thread": some}}, *filters)
-            request = _sorted(query, ["thread"], len(some)) | {"docvalue_fields": [field]}
-            hits = self._connection.search(index or self.threads_index, request)["hits"]["hits"]
-            found |= {hit["sort"][0]: _content(hit, field) for hit in hits}
-        return found
+            query = visible(self.state, {"terms": {"thread": some}}, *filters, pieces=True)
+            request = _sorted(query, ["thread", {"piece": {"missing": 0}}], len(some) + SPARE_HITS)
+            for hit in self._all_hits(index or self.threads_index, request | {"docvalue_fields": [field]}):
+                found.setdefault(hit["sort"][0], []).append(_content(hit, field))
+        return {key: b"".join(pieces) for key, pieces in found.items()}
 
     def _candidates(
         self, keys: Sequence[int], numbers: Sequence[int] | None = None, scores: Sequence[float] | None = None
@@ -243,7 +264,7 @@ class ClusterIndex:
 
 
 def _content(hit: Json, field: str) -> bytes:
-    return a2b_base64(hit["fields"][field][0] + "==")
+    return a2b_base64(hit.get("fields", {}).get(field, [""])[0] + "==")
 
 
 def _sorted(query: Json, order: Sequence[Json | str], limit: int) -> Json:

@@ -1,9 +1,10 @@
 """What lies in the cluster.
 
 A generation is two indices. `threads` has a document for each thread, with its weights, its record and what
-pages show, and its posts' words nested inside it for filters. `posts` has each post's weights, the
-statistics, and one document that holds the State. The archive's alias points to the current `posts`.
-A third, `vectors`, follows once the words are searchable, with a document for each exchange.
+pages show, and its posts' words nested inside it for filters. `posts` has each post's readable fields and
+weights, the statistics, and one document that holds the State. The archive's alias points to the current
+`posts`. A third, `vectors`, follows once the words are searchable, with a document for each exchange.
+What would make a document too large goes on in further documents, which are numbered as *pieces*.
 
 Documents never change. An update adds the next *edition* of its threads, which readers ignore until the new
 State is written; the editions it replaced are deleted a moment later.
@@ -19,20 +20,24 @@ from numpy.typing import NDArray
 
 from threadseek.forum.arrays.jit import Ints
 from threadseek.forum.errors import EngineError
-from threadseek.forum.limits import MAX_THREAD_POSTS
 from threadseek.forum.settings import ClusterSettings
 from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Manifest
+from threadseek.indexer.engines.cluster import readable
 
 Json = dict[str, Any]
 
 THREADS, POSTS, VECTORS = "threads", "posts", "vectors"
 STATE_ID = "state"
+BY_WORD, BY_HASH = "language_model", "weights"  # the fields for terms that have a word, and for the others
 PRIOR = "prior"  # a feature beside the terms, whose names are longer
 DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuv", np.uint8)
 NAME_LENGTH = 13
 GAP = "z"  # a stop word, which takes up a position
 _REST_BITS = 64 - TIE_BITS
 NO_LIMIT = 100_000_000
+# Of each field of a piece. A node refuses a document larger than about a fiftieth of its heap.
+PIECE_BYTES = 1_000_000
+PIECE_POSTS = 10_000  # the servers' default limit on nested documents
 
 # A writer leaves what it replaced in place for GRACE_SECONDS, and a reader looks for a new State more often.
 GRACE_SECONDS = 0.5
@@ -53,6 +58,7 @@ class StoredFile(msgspec.Struct, frozen=True):
 class State(msgspec.Struct, kw_only=True):
     manifest: Manifest
     statistics: StoredFile
+    words: StoredFile
     forum_vectors: StoredFile | None = None
     without_vectors: list[int] = []  # keys of the threads that updates have written since vectors were added
     edition: int = 0
@@ -65,10 +71,11 @@ class State(msgspec.Struct, kw_only=True):
 
 
 class Names:
-    """The names of one archive's alias and indices."""
+    """The names of one archive's aliases and indices."""
 
     def __init__(self, prefix: str, archive_id: str) -> None:
         self.alias = f"{prefix}-{valid_name('archive_id', archive_id)}"
+        self.posts = f"{prefix}-{POSTS}"  # the readable posts of all archives under the prefix
 
     def index(self, generation: str, kind: str) -> str:
         return f"{self.alias}-{generation}-{kind}"
@@ -99,6 +106,10 @@ def term_names(terms: Ints) -> NDArray[np.bytes_]:
     return names.reshape(-1)
 
 
+def pieces_of(content: bytes) -> list[bytes]:
+    return [content[at : at + PIECE_BYTES] for at in range(0, len(content), PIECE_BYTES)]
+
+
 def tie_of(key: int) -> int:
     """Orders as the key's tie bits do. The other bits follow, so one sort value also names the thread."""
     return ((key & TIE_MASK) << _REST_BITS | key >> TIE_BITS & (1 << _REST_BITS) - 1) - (1 << 63)
@@ -115,18 +126,20 @@ def index_definition(
 ) -> Json:
     index = names.index(generation, kind)
     sortable = {"type": "long", "index": False}
-    fields: dict[str, Any] = {
-        "weights": {"type": "sparse_vector" if product == "elasticsearch" else "rank_features"},
-        "thread": {"type": "long"},
-        "tie": sortable,
-        "edition": {"type": "keyword", "doc_values": False},
-    }
+    features = {"type": "sparse_vector" if product == "elasticsearch" else "rank_features"}
+    fields: Json = {"thread": {"type": "long"}, "piece": {"type": "integer"}}
+    ranked = {BY_WORD: features, BY_HASH: features, "tie": sortable}
+    ranked["edition"] = {"type": "keyword", "doc_values": False}
+    source: Json = {"enabled": False}
     if kind == VECTORS:
-        fields = {"thread": fields["thread"], "number": sortable} | _vector_fields(product, dimensions)
+        fields |= {"number": sortable} | _vector_fields(product, dimensions)
     elif kind == POSTS:
-        fields |= {"number": sortable, "content": {"type": "binary", "store": True}}
+        fields |= (
+            ranked | readable.FIELDS | {"number": sortable, "content": {"type": "binary", "store": True}}
+        )
+        source = {"includes": [*readable.FIELDS, BY_WORD]}
     else:
-        fields |= _thread_fields() | {"started": sortable}
+        fields |= ranked | _thread_fields() | {"started": sortable}
     return {
         "aliases": {inlet(index): {}},
         "settings": {
@@ -135,12 +148,13 @@ def index_definition(
             "refresh_interval": -1,
             "max_result_window": NO_LIMIT,
             "max_terms_count": NO_LIMIT,
-            "mapping.nested_objects.limit": MAX_THREAD_POSTS,
+            "codec": "best_compression" if kind == POSTS else "default",
+            "query.default_field": readable.SEARCHED if kind == POSTS else ["forum"],
             "analysis": {"analyzer": {"names": {"type": "standard", "stopwords": [GAP]}}},
         },
         "mappings": {
             "_meta": names.mark(index),
-            "_source": {"enabled": False},
+            "_source": source,
             "dynamic": "strict",
             "properties": fields,
         },

@@ -1,17 +1,22 @@
 """The engine's questions in the servers' query language. No script runs, and no shard statistic counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from threadseek.forum.arrays.jit import Ints
 from threadseek.indexer.engine import WeightedTerms
-from threadseek.indexer.engines.cluster.layout import PRIOR, Json, State, term_names
+from threadseek.indexer.engines.cluster.layout import BY_HASH, BY_WORD, PRIOR, Json, State, term_names
+from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.schema.conditions import Conditions, Forms, Phrase
 
 BY_TIE = {"tie": "desc"}
 BEST_FIRST = [{"_score": "desc"}, BY_TIE]
 IS_POST = {"exists": {"field": "thread"}}
+IS_PIECE = {"exists": {"field": "piece"}}  # a thread's first document has no number
+
+# For each query, the keys of the threads that have a piece, after their first, that it matches.
+PieceFinder = Callable[[list[Json]], list[list[int]]]
 
 
 def unpublished(state: State) -> Json:
@@ -29,42 +34,59 @@ def invisible(state: State) -> list[Json]:
     return [unpublished(state), {"bool": replaced}]
 
 
+def visible(state: State, *filters: Json, pieces: bool = False) -> Json:
+    return {"bool": {"filter": filters, "must_not": invisible(state) + [IS_PIECE] * (not pieces)}}
+
+
 class Queries:
     """Queries that see exactly one state."""
 
-    def __init__(self, product: str, state: State) -> None:
-        self._product = product
+    def __init__(self, product: str, state: State, words: Words, in_pieces: PieceFinder) -> None:
+        self._product, self._words, self._in_pieces = product, words, in_pieces
         self._invisible = invisible(state)
-
-    def visible(self, *filters: Json) -> Json:
-        return {"bool": {"filter": filters, "must_not": self._invisible}}
 
     def ranking(self, query: WeightedTerms, conditions: Conditions) -> Json:
         query.check()
-        weighted = zip(_names(query.terms), query.weights.tolist(), strict=True)
+        weighted = zip(self._keys(query.terms), query.weights.tolist(), strict=True)
         summands: list[Json] = [
-            {"bool": {"should": [self._feature(name, weight) for name, weight in weighted if weight]}}
+            {"bool": {"should": [self._feature(*key, weight) for key, weight in weighted if weight]}}
         ]
-        if (
-            query.prior_weight
-        ):  # every thread has a prior, and a required clause is faster than an optional one
-            summands.append(self._feature(PRIOR, query.prior_weight))
-        return {"bool": {"must": summands, "filter": _filters(conditions), "must_not": self._invisible}}
+        # Every thread has a prior, and a required clause is faster than an optional one.
+        if query.prior_weight:
+            summands.append(self._feature(BY_HASH, PRIOR, query.prior_weight))
+        return {"bool": {"must": summands, "filter": self._filters(conditions), "must_not": self._invisible}}
 
     def matching(self, held: Ints, conditions: Conditions) -> Json:
         """A thread holds the terms that it has a weight for, except those it lists as unheld."""
-        names = _names(held)
-        filters = [*(self._feature(name, 1) for name in names), *_filters(conditions)]
-        return {"bool": {"filter": filters, "must_not": [*self._invisible, {"terms": {"unheld": names}}]}}
+        filters = [*(self._feature(*key, 1) for key in self._keys(held)), *self._filters(conditions)]
+        refused = [*self._invisible, IS_PIECE, {"terms": {"unheld": _names(held)}}]
+        return {"bool": {"filter": filters, "must_not": refused}}
 
-    def _feature(self, name: str, weight: int) -> Json:
+    def _keys(self, terms: Ints) -> list[tuple[str, str]]:
+        named = zip(self._words.naming(terms), _names(terms), strict=True)
+        return [(BY_WORD, word) if word else (BY_HASH, name) for word, name in named]
+
+    def _feature(self, field: str, name: str, weight: int) -> Json:
         """Scores `weight` times the stored value. Lucene keeps 9 bits of that, so 255 is exact."""
         if self._product == "elasticsearch":
-            return {"term": {"weights": {"value": name, "boost": weight}}}
-        return {"rank_feature": {"field": f"weights.{name}", "linear": {}, "boost": weight}}
+            return {"term": {field: {"value": name, "boost": weight}}}
+        return {"rank_feature": {"field": f"{field}.{name}", "linear": {}, "boost": weight}}
+
+    def _filters(self, conditions: Conditions) -> list[Json]:
+        filters = _of_threads(conditions)
+        if not (nested := [_in_post(query) for query in _of_posts(conditions)]):
+            return filters
+        anywhere = [
+            {"bool": {"should": [query, {"terms": {"thread": keys}}]}} if keys else query
+            for query, keys in zip(nested, self._in_pieces(nested), strict=True)
+        ]
+        if worded := len(conditions.wording):
+            wording = {"bool": {"filter": anywhere[:worded]}}
+            filters.append({"bool": {"should": [wording, {"terms": {"thread": conditions.spared}}]}})
+        return filters + anywhere[worded:]
 
 
-def _filters(conditions: Conditions) -> list[Json]:
+def _of_threads(conditions: Conditions) -> list[Json]:
     wanted = {
         "thread": conditions.threads,
         "forum": conditions.forums,
@@ -76,10 +98,12 @@ def _filters(conditions: Conditions) -> list[Json]:
     filters += [_phrase("title", phrase) for phrase in conditions.in_title]
     filters += [{"bool": {"must_not": _phrase("title", phrase)}} for phrase in conditions.not_in_title]
     filters += [_any_form("title", forms) for forms in conditions.forms_in_title]
-    if conditions.wording:
-        worded = {"bool": {"filter": [_in_post(_any_form("posts.words", f)) for f in conditions.wording]}}
-        filters.append({"bool": {"should": [worded, {"terms": {"thread": conditions.spared}}]}})
+    return filters
 
+
+def _of_posts(conditions: Conditions) -> list[Json]:
+    """Each must match some post: one query for each word of the wording, and then one for all the rest."""
+    queries = [_any_form("posts.words", forms) for forms in conditions.wording]
     demanded = [_phrase("posts.words", phrase) for phrase in conditions.required]
     demanded += [_any_form("posts.words", forms) for forms in conditions.forms_in_post]
     if conditions.authors:
@@ -89,8 +113,8 @@ def _filters(conditions: Conditions) -> list[Json]:
         demanded.append({"bool": {"should": ranges}})
     refused = [_phrase("posts.words", phrase) for phrase in conditions.excluded]
     if demanded or refused:
-        filters.append(_in_post({"bool": {"filter": demanded, "must_not": refused}}))
-    return filters
+        queries.append({"bool": {"filter": demanded, "must_not": refused}})
+    return queries
 
 
 def _in_post(query: Json) -> Json:

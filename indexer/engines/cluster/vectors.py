@@ -7,15 +7,16 @@ import numpy as np
 
 from threadseek.forum.arrays.jit import offsets
 from threadseek.forum.errors import IndexUnusableError
+from threadseek.indexer.engines.cluster.connection import Action
 from threadseek.indexer.engines.cluster.encoding import index_action
-from threadseek.indexer.engines.cluster.layout import Json
+from threadseek.indexer.engines.cluster.layout import Json, pieces_of
 from threadseek.indexer.engines.cluster.record_cache import Record
 from threadseek.indexer.schema.vectors import VectorBatch, Vectors
 
 NO_VECTORS: Record = (b"", b"")
 
 
-def vector_actions(batch: VectorBatch, index: str, product: str) -> Iterator[bytes]:
+def vector_actions(batch: VectorBatch, index: str, product: str) -> Iterator[Action]:
     starts, posts, table = batch.vectors
     numbers = np.arange(len(batch.exchanges)) - batch.exchange_threads.searchsorted(batch.exchange_threads)
     for vector, place, number in zip(batch.exchanges, batch.exchange_threads, numbers.tolist(), strict=True):
@@ -23,7 +24,11 @@ def vector_actions(batch: VectorBatch, index: str, product: str) -> Iterator[byt
         fields: Json = {"thread": key, "number": number}
         fields["vector"] = vector.tolist() if product == "elasticsearch" else vector.tobytes()
         if not number:
-            fields["vectors"] = msgspec.msgpack.encode((posts[rows].tobytes(), table[rows].tobytes()))
+            content = msgspec.msgpack.encode((posts[rows].tobytes(), table[rows].tobytes()))
+            fields["vectors"], *rest = pieces_of(content)
+            for piece, share in enumerate(rest, 1):
+                further = {"thread": key, "number": 0, "piece": piece, "vectors": share}
+                yield index_action(index, f"{key}.0+{piece}", further)
         yield index_action(index, f"{key}.{number}", fields)
 
 

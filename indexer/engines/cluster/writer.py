@@ -12,13 +12,8 @@ import msgspec
 from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.forum.settings import ClusterSettings
 from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch, Manifest
-from threadseek.indexer.engines.cluster.connection import AbsentError, Connection, ExistsError
-from threadseek.indexer.engines.cluster.encoding import (
-    delete_action,
-    index_action,
-    post_actions,
-    thread_actions,
-)
+from threadseek.indexer.engines.cluster.connection import AbsentError, Action, Connection, ExistsError
+from threadseek.indexer.engines.cluster.encoding import Encoder, delete_action, index_action
 from threadseek.indexer.engines.cluster.layout import (
     GRACE_SECONDS,
     POSTS,
@@ -31,8 +26,11 @@ from threadseek.indexer.engines.cluster.layout import (
     StoredFile,
     index_definition,
 )
-from threadseek.indexer.engines.cluster.queries import IS_POST, Queries, invisible
+from threadseek.indexer.engines.cluster.queries import IS_POST, invisible, visible
 from threadseek.indexer.engines.cluster.vectors import vector_actions
+from threadseek.indexer.engines.cluster.words import WORDS_FILE, Words
+from threadseek.indexer.schema.pack import unpack
+from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.schema.vectors import TABLE_FILE, Space, VectorBatch
 
 BULK_BYTES = 4_000_000
@@ -43,7 +41,7 @@ DELETIONS_AT_ONCE = 20_000
 
 def check_counts(connection: Connection, names: Names, state: State) -> None:
     request = {
-        "query": Queries(connection.product, state).visible(IS_POST),
+        "query": visible(state, IS_POST),
         "size": 0,
         "track_total_hits": True,
     }
@@ -61,7 +59,13 @@ class Writer:
         self._settings = settings
 
     def rebuild(self, manifest: Manifest, statistics: bytes, batches: Iterable[IndexedBatch]) -> None:
-        state = State(manifest=manifest, statistics=_described(STATISTICS_FILE, statistics))
+        words = _words(manifest, Statistics(unpack(bytearray(statistics))).spellings)
+        packed = words.packed()
+        state = State(
+            manifest=manifest,
+            statistics=_described(STATISTICS_FILE, statistics),
+            words=_described(WORDS_FILE, packed),
+        )
         home, alias = self._index(state, POSTS), self._names.alias
         self._drop_unpublished_indices()
         try:
@@ -71,7 +75,8 @@ class Writer:
                 with suppress(ExistsError):  # the request arrived twice
                     self._connection.request("PUT", f"/{self._index(state, kind)}", definition)
             self._copy(state, state.statistics, statistics)
-            self._store(state, batches)
+            self._copy(state, state.words, packed)
+            self._store(state, words, batches)
             self._write_state(state)
         except BaseException:
             self._connection.patience_seconds = 0
@@ -79,22 +84,29 @@ class Writer:
                 self._drop_unpublished_indices()
             raise
         leaving = [
-            {"remove": {"index": index, "alias": alias}} for index, live in self._indices().items() if live
+            {"remove": {"index": index, "alias": name}}
+            for index, aliases in self._indices().items()
+            for name in (alias, self._names.posts)
+            if name in aliases and index != home
         ]
-        self._connection.request(
-            "POST", "/_aliases", {"actions": [*leaving, {"add": {"index": home, "alias": alias}}]}
-        )
+        actions = [*leaving, {"add": {"index": home, "alias": alias}}, *self._showing(state)]
+        self._connection.request("POST", "/_aliases", {"actions": actions})
         self._drop_unpublished_indices()
 
     def update(
-        self, state: State, manifest: Manifest, replaced: list[int], batches: Iterable[IndexedBatch]
+        self,
+        state: State,
+        manifest: Manifest,
+        words: Words,
+        replaced: list[int],
+        batches: Iterable[IndexedBatch],
     ) -> None:
         self.tidy(state)
         lacking = sorted({*state.without_vectors, *replaced}) if manifest.space else []
         state = msgspec.structs.replace(
             state, manifest=manifest, edition=state.edition + 1, replaced=replaced, without_vectors=lacking
         )
-        self._store(state, batches)
+        self._store(state, words, batches)
         self._write_state(state)
         self.tidy(state)
         if not replaced:
@@ -127,6 +139,8 @@ class Writer:
         """Delete all that is no part of the published state."""
         self._drop_unpublished_indices()
         if state.replaced:
+            if showing := self._showing(state):
+                self._connection.request("POST", "/_aliases", {"actions": showing})
             time.sleep(GRACE_SECONDS)
         for kind in (THREADS, POSTS):
             self._delete(self._index(state, kind), {"bool": {"should": invisible(state)}})
@@ -140,8 +154,13 @@ class Writer:
             with suppress(AbsentError):
                 self._connection.request("DELETE", f"/{index}")
 
+    def _showing(self, state: State) -> list[Json]:
+        """The action that makes the alias of readable posts show this state's, and nothing else."""
+        alias = {"index": self._index(state, POSTS), "alias": self._names.posts}
+        return [] if state.manifest.private else [{"add": alias | {"filter": visible(state, IS_POST)}}]
+
     def _delete(self, index: str, query: Json) -> None:
-        request = {"query": query, "size": DELETIONS_AT_ONCE, "sort": "_doc"}
+        request = {"query": query, "size": DELETIONS_AT_ONCE, "sort": "_doc", "_source": False}
         self._refresh(index)
         while hits := self._connection.search(index, request)["hits"]["hits"]:
             send_in_parallel(self._connection, (delete_action(index, hit["_id"]) for hit in hits))
@@ -155,13 +174,14 @@ class Writer:
     def _index(self, state: State, kind: str) -> str:
         return self._names.index(state.manifest.generation, kind)
 
-    def _store(self, state: State, batches: Iterable[IndexedBatch]) -> None:
-        threads, posts = self._index(state, THREADS), self._index(state, POSTS)
+    def _store(self, state: State, words: Words, batches: Iterable[IndexedBatch]) -> None:
+        threads, posts, manifest = self._index(state, THREADS), self._index(state, POSTS), state.manifest
+        encoder = Encoder(state.edition, words, _words(manifest, manifest.new_spellings), manifest.private)
 
-        def actions() -> Iterator[bytes]:
+        def actions() -> Iterator[Action]:
             for batch in batches:
-                yield from thread_actions(batch, threads, state.edition)
-                yield from post_actions(batch, posts, state.edition)
+                yield from encoder.thread_actions(batch, threads)
+                yield from encoder.post_actions(batch, posts)
 
         send_in_parallel(self._connection, actions())
         self._refresh(threads)
@@ -175,18 +195,20 @@ class Writer:
     def _refresh(self, index: str) -> None:
         self._connection.request("POST", f"/{index}/_refresh")
 
-    def _indices(self) -> dict[str, bool]:
-        """The indices that were made for this archive, and whether the alias points to each."""
+    def _indices(self) -> dict[str, Json]:
+        """The indices that were made for this archive, each with its aliases."""
         found = self._connection.request("GET", f"/{self._names.alias}-*?expand_wildcards=open,closed")
         return {
-            index: self._names.alias in details["aliases"]
+            index: details["aliases"]
             for index, details in found.items()
             if details["mappings"].get("_meta") == self._names.mark(index)
         }
 
     def _drop_unpublished_indices(self) -> None:
         indices = self._indices()
-        published = tuple(index.removesuffix(POSTS) for index, live in indices.items() if live)
+        published = tuple(
+            index.removesuffix(POSTS) for index in indices if self._names.alias in indices[index]
+        )
         unpublished = [index for index in indices if not index.startswith(published)]
         if unpublished:
             time.sleep(GRACE_SECONDS)
@@ -195,11 +217,16 @@ class Writer:
                 self._connection.request("DELETE", f"/{index}")
 
 
+def _words(manifest: Manifest, spellings: list[str]) -> Words:
+    """A private archive's terms stay hashes."""
+    return Words.of([] if manifest.private else spellings, manifest.language)
+
+
 def _described(name: str, content: bytes) -> StoredFile:
     return StoredFile(name, -(-len(content) // CHUNK_BYTES), zlib.crc32(content))
 
 
-def send_in_parallel(connection: Connection, actions: Iterable[bytes]) -> None:
+def send_in_parallel(connection: Connection, actions: Iterable[Action]) -> None:
     with ThreadPoolExecutor(PARALLEL_BULKS) as pool:
         under_way: deque[Future[None]] = deque()
         try:
@@ -214,14 +241,14 @@ def send_in_parallel(connection: Connection, actions: Iterable[bytes]) -> None:
             raise
 
 
-def _bulks(actions: Iterable[bytes]) -> Iterator[list[bytes]]:
-    bulk: list[bytes] = []
+def _bulks(actions: Iterable[Action]) -> Iterator[list[Action]]:
+    bulk: list[Action] = []
     size = 0
     for action in actions:
-        if bulk and size + len(action) > BULK_BYTES:
+        if bulk and size + len(action.lines) > BULK_BYTES:
             yield bulk
             bulk, size = [], 0
         bulk.append(action)
-        size += len(action)
+        size += len(action.lines)
     if bulk:
         yield bulk

@@ -11,10 +11,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
 from threadseek.forum.arrays.files import replacing
 from threadseek.forum.arrays.jit import offsets
 from threadseek.forum.text.terms import stable_hash
+from threadseek.forum.text.tokens import tokenizer
 from threadseek.indexer.build.survey import Survey
 from threadseek.indexer.engine import (
     TIE_MASK,
@@ -25,12 +27,15 @@ from threadseek.indexer.engine import (
     statistics_file,
 )
 from threadseek.indexer.schema.conditions import Conditions
-from threadseek.indexer.schema.pack import pack
+from threadseek.indexer.schema.documents import PostDocument, ThreadDocument, encode_documents
+from threadseek.indexer.schema.pack import pack, to_array
 from threadseek.indexer.schema.postings import Postings, priors
 from threadseek.indexer.schema.records import POST, THREAD, UNDATED, Records, name_hash
 from threadseek.indexer.schema.search_model import SearchModel
 
+SPELLINGS = ["valve", "c++", "don't", "ünïcode", "prior", "z"]
 WORDS = [stable_hash(f"word {number}") for number in range(22)] + [2**63 - 2, -(2**63)]
+WORDS[:12:2] = tokenizer("english").terms(" ".join(SPELLINGS))
 PAIRS = [stable_hash(f"pair {number}") for number in range(4)]
 FORUMS = ["", "Help", "Ünïcode 印刷", 'Say "hi"\n']
 SITES = [0, name_hash("north"), name_hash("south")]
@@ -79,6 +84,17 @@ def random_text(rng, longest):
     return text
 
 
+def as_document(thread_id, posts, title):
+    blanks = {str: "", float: 0.0, bool: False, list[str]: []}
+
+    def filled(kind, **given):
+        required = {field.name: blanks.get(field.type) for field in structs.fields(kind) if field.required}
+        return kind(**required | given)
+
+    shown = [filled(PostDocument, post_id=post.id) for post in posts]
+    return encode_documents([filled(ThreadDocument, thread_id=thread_id, title=title, posts=shown)])[0]
+
+
 def random_thread(rng, thread_id):
     posts = []
     for number in range(rng.choice([1, 1, 2, 3, 6])):
@@ -102,7 +118,7 @@ def random_thread(rng, thread_id):
         facts,
         forum,
         {},
-        rng.randbytes(rng.randint(1, 40)),
+        as_document(thread_id, posts, rng.randbytes(rng.randint(1, 40)).hex()),
     )
     for term in sorted(terms_in(thread.link_words, *(post.quoted for post in posts)) | thread.held):
         thread.weights[term] = rng.choice([2, 8, 254]) + (term in thread.held)
@@ -310,7 +326,8 @@ def manifest_of(threads, generation, revision=1, archive_id="a1"):
 def rebuild(engine, threads, batches=None, archive_id="a1"):
     manifest = manifest_of(threads, secrets.token_hex(6), archive_id=archive_id)
     with replacing(statistics_file(engine, manifest.generation)) as file:
-        file.write(pack({**Survey().arrays(), "marker": np.arange(manifest.threads)}))
+        own = {"spellings": to_array(SPELLINGS), "marker": np.arange(manifest.threads)}
+        file.write(pack({**Survey().arrays(), **own}))
     engine.rebuild(manifest, as_batches(threads) if batches is None else batches)
 
 

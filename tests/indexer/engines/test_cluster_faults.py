@@ -150,7 +150,7 @@ def test_items_refused_with_429_are_sent_again(engine, cluster_settings):
 def test_an_item_refused_for_good_stops_the_update(engine, cluster_settings):
     with server_of(cluster_settings) as server:
         server.put(f"/{engine.open().threads_index}/_settings", json={"index.blocks.write": True})
-    with pytest.raises(EngineError, match=r"403.*cluster_block_exception"):
+    with pytest.raises(EngineError, match=r"403.*cluster_block_exception.*of the thread"):
         oracle.update(engine, FORUM, CHANGED)
     assert_agrees(engine.open(), FORUM)
 
@@ -294,3 +294,28 @@ def test_more_words_than_the_server_allows_is_the_querys_fault(server_pool, tmp_
         oracle.rebuild(engine := open_engine(settings), FORUM)
         with pytest.raises(QueryError, match="more words"):
             engine.open().count(np.arange(1_100), UNCONDITIONAL)
+
+
+def test_threads_stored_in_pieces_answer_as_whole_ones_do(cluster_settings, monkeypatch):
+    monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.PIECE_BYTES", 150)
+    monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.PIECE_POSTS", 2)
+    engine = open_engine(configured(cluster_settings, shards=2))
+    oracle.rebuild(engine, FORUM)
+    oracle.update(engine, FORUM, CHANGED)
+    assert_agrees(engine.open(), CHANGED, trials=40)
+    oracle.update(engine, CHANGED, [])
+    assert_nothing_else_is_stored(cluster_settings, [])
+
+
+def test_a_request_that_is_too_large_names_its_thread(cluster_settings):
+    bulks = itertools.count()
+
+    def refusing(path, forward):
+        """The statistics and the words come first."""
+        return httpx.Response(413) if "_bulk" in path and next(bulks) >= 2 else forward()
+
+    with (
+        proxy(cluster_settings.elasticsearch.url, refusing) as url,
+        pytest.raises(EngineError, match=r"413.*of the thread 't0'"),
+    ):
+        oracle.rebuild(open_engine(configured(cluster_settings, url=url)), FORUM[:1])
