@@ -3,7 +3,6 @@
 python -m benchmarks.server_peer POSTS QUERIES.tsv [--server opensearch]
 """
 
-import copy
 import math
 import random
 import secrets
@@ -12,7 +11,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 
 from benchmarks.quality.markdown import markdown_table
 from benchmarks.scratch_cluster import imported, read_arguments
@@ -97,26 +95,29 @@ def _fields(post: Post) -> Json:
 
 def median_milliseconds(settings: Settings, plain: PlainIndex, queries: Sequence[str]) -> dict[str, float]:
     """The medians of PLAIN, OURS and three more. The archive must be indexed on the same cluster."""
-    snapshot, forgetful = Searcher(settings).snapshot(), Searcher(settings).snapshot()
+    searcher = Searcher(settings)
+    snapshot, forgetful = searcher.snapshot(), Searcher(settings).snapshot()
     index, search = snapshot.index, plain.connection.search
     words = [each for each in map(snapshot.words, queries) if each.weights]
-    # A ranker whose index hands back the request instead of sending it.
-    asker = copy.copy(snapshot.ranker)
-    asker.index = SimpleNamespace(top_threads=index.thread_request)
+
+    def first_request(each: Words) -> Json:
+        with searcher.engine.recording() as requests:
+            snapshot.rankers["words"].candidates(each, UNCONDITIONAL, TOP)
+        return requests[0][1]
 
     def sent(name: str, requests: Iterable[Json]) -> list[Callable[[], object]]:
         return [partial(search, name, request) for request in requests]
 
     def uncached(each: Words) -> None:
         forgetful.index.cache = RecordCache()
-        forgetful.ranker.candidates(each, UNCONDITIONAL, TOP)
+        forgetful.rankers["words"].candidates(each, UNCONDITIONAL, TOP)
 
     return _medians(
         {
             PLAIN: sent(plain.name, (plain.match_request(each.text) for each in words)),
-            OURS: sent(index.threads_index, (asker.candidates(each, UNCONDITIONAL, TOP) for each in words)),
+            OURS: sent(index.threads_index, map(first_request, words)),
             "ours with the threads' records, cached": [
-                partial(snapshot.ranker.candidates, each, UNCONDITIONAL, TOP) for each in words
+                partial(snapshot.rankers["words"].candidates, each, UNCONDITIONAL, TOP) for each in words
             ],
             "ours with the threads' records, none cached": [partial(uncached, each) for each in words],
             f"our dialogue ranker's request, top {TOP} posts": sent(

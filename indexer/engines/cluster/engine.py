@@ -4,8 +4,8 @@ import threading
 import time
 import zlib
 from binascii import a2b_base64
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import msgspec
 
@@ -18,7 +18,16 @@ from threadseek.indexer.engine import INDEX_FORMAT, Embed, IndexedBatch, Manifes
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
 from threadseek.indexer.engines.cluster.encoding import index_action
 from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
-from threadseek.indexer.engines.cluster.layout import LEASE_SECONDS, POSTS, STATE_ID, Names, State, StoredFile
+from threadseek.indexer.engines.cluster.layout import (
+    LEASE_SECONDS,
+    POSTS,
+    STATE_ID,
+    Json,
+    Names,
+    State,
+    StoredFile,
+)
+from threadseek.indexer.engines.cluster.queries import BY_SCORE
 from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.engines.cluster.writer import Writer, check_counts
 from threadseek.indexer.schema.pack import unpack
@@ -87,6 +96,17 @@ class ClusterEngine:
 
     def import_record(self) -> bytes:
         return self._content(self._names(self._archive_id()).alias, IMPORTS_ID)
+
+    @contextmanager
+    def recording(self) -> Iterator[list[tuple[str, Json]]]:
+        """Afterwards, the list holds the index and the body of each ranking request that was sent."""
+        sent: list[tuple[str, Json]] = []
+        self.connection.searches = sent
+        try:
+            yield sent
+        finally:
+            self.connection.searches = None
+            sent[:] = [(index, body) for index, body in sent if BY_SCORE in body.get("sort", ())]
 
     def archives(self) -> list[str]:
         """The ids of those that have an index under the prefix."""

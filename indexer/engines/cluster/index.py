@@ -24,7 +24,14 @@ from threadseek.indexer.engines.cluster.layout import (
     State,
     keys_of,
 )
-from threadseek.indexer.engines.cluster.queries import BEST_FIRST, BY_TIE, IS_PIECE, Queries, visible
+from threadseek.indexer.engines.cluster.queries import (
+    BEST_FIRST,
+    BY_SCORE,
+    BY_TIE,
+    IS_PIECE,
+    Queries,
+    visible,
+)
 from threadseek.indexer.engines.cluster.record_cache import RecordCache, decode_records, join
 from threadseek.indexer.engines.cluster.vectors import NO_VECTORS, decode_vectors, join_vectors
 from threadseek.indexer.engines.cluster.words import Words
@@ -176,7 +183,7 @@ class ClusterIndex:
             return self._candidates([])
         if self._connection.product == "elasticsearch":
             knn = {"field": "vector", "query_vector": vector.tolist(), "k": limit, "num_candidates": limit}
-            request = _sorted({"knn": knn}, [{"_score": "desc"}, "thread"], limit)
+            request = _sorted({"knn": knn}, [BY_SCORE, "thread"], limit)
             scores, keys = self._sort_values(self.vectors_index, request)
             products = [score - 1 if score >= 1 else 1 - 1 / score for score in scores]  # max_inner_product
         else:

@@ -10,8 +10,8 @@ from threadseek.indexer.engines.cluster.layout import BY_HASH, BY_WORD, PRIOR, J
 from threadseek.indexer.engines.cluster.words import Words
 from threadseek.indexer.schema.conditions import Conditions, Forms, Phrase
 
-BY_TIE = {"tie": "desc"}
-BEST_FIRST = [{"_score": "desc"}, BY_TIE]
+BY_SCORE, BY_TIE = {"_score": "desc"}, {"tie": "desc"}
+BEST_FIRST = [BY_SCORE, BY_TIE]
 IS_POST = {"exists": {"field": "thread"}}
 IS_PIECE = {"exists": {"field": "piece"}}  # a thread's first document has no number
 

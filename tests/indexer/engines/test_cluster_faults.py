@@ -239,7 +239,7 @@ def test_damage_is_noticed_and_a_rebuild_mends_it(engine, cluster_settings, harm
                 {
                     "thread": f"/{index.threads_index}/_doc/{key}.0?refresh",
                     "post": f"/{index.posts_index}/_doc/{key}.0.0?refresh",
-                    "statistics": f"/{index.posts_index}/_doc/statistics.0",
+                    "statistics": f"/{index.posts_index}/_doc/statistics.pack.0",
                     "state": f"/{index.posts_index}/_doc/state",
                     "threads index": f"/{index.threads_index}",
                 }[harm]

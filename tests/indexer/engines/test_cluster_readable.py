@@ -73,6 +73,7 @@ def test_the_alias_follows_updates_corrections_and_removals(cluster_settings, tm
     refresh_words(cluster_settings)
     assert "parasol" not in str(hits(cluster_settings, suffix="*"))
 
+    monkeypatch.setattr("threadseek.pipeline.QUICK_REBUILD_POSTS", 0)
     correct(cluster_settings, Correction("hide", "new"))
     with monkeypatch.context() as patch:  # as if the writer were killed before it deleted anything
         patch.setattr(Writer, "_delete", lambda *_: None)
