@@ -1,8 +1,11 @@
 """search, ask, thread and run."""
 
+import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -10,6 +13,9 @@ from threadseek.cli import printing
 from threadseek.cli.common import EXISTING_FILE, Command, current_forum, json_option, print_json
 from threadseek.forum.limits import MAX_RESULTS
 from threadseek.search.methods import MAX_DEPTH, RANKERS, Unit
+
+if TYPE_CHECKING:
+    from threadseek.api import Forum
 
 ranker_option = click.option("--ranker", type=click.Choice(RANKERS), default="default", help="How to rank.")
 literal_option = click.option("--literal", is_flag=True, help="Search for slips as they are typed.")
@@ -35,7 +41,7 @@ def unit_of(posts: bool, answers: bool) -> Unit:
 @click.option("--page", type=click.IntRange(1), default=1, show_default=True)
 @click.option("--sort", type=click.Choice(["relevance", "newest", "oldest"]), default="relevance")
 @ranker_option
-@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@click.option("--explain", is_flag=True, help="Show what each score is made of, and a cluster's requests.")
 @literal_option
 @json_option
 def search(
@@ -57,16 +63,18 @@ def search(
     """
     offset = (page - 1) * limit
     text = _free_text(query)
-    results = current_forum().search(
-        text,
-        posts=posts,
-        sort=sort,
-        limit=limit,
-        offset=offset,
-        ranker=ranker,
-        explain=explain,
-        literal=literal,
-    )
+    forum = current_forum()
+    with _printing_requests(forum) if explain else nullcontext():
+        results = forum.search(
+            text,
+            posts=posts,
+            sort=sort,
+            limit=limit,
+            offset=offset,
+            ranker=ranker,
+            explain=explain,
+            literal=literal,
+        )
     if as_json:
         print_json(results)
     else:
@@ -120,6 +128,20 @@ def run(queries: Path, posts: bool, answers: bool, ranker: str, depth: int, give
 
     rankings = current_forum().run(queries, unit_of(posts, answers), ranker=ranker, depth=depth, rerank=given)
     write_run(rankings, sys.stdout.buffer, f"threadseek-{ranker}")
+
+
+@contextmanager
+def _printing_requests(forum: "Forum") -> Iterator[None]:
+    """On standard error, as Kibana's console takes them."""
+    from threadseek.indexer.engines.cluster.engine import ClusterEngine
+
+    if not isinstance(engine := forum.searcher.engine, ClusterEngine):
+        yield
+        return
+    with engine.recording() as requests:
+        yield
+    for index, body in requests:
+        click.echo(f"POST /{index}/_search\n{json.dumps(body, ensure_ascii=False)}\n", err=True)
 
 
 def _free_text(words: tuple[str, ...]) -> str:

@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
 from tests.indexer.engines.cluster_proxy import server_of
 from tests.search.forums import thread, write
+from threadseek.cli.main import cli
 from threadseek.demo.sandbox import POSTS
 from threadseek.forum.archive.corrections import Correction
 from threadseek.forum.archive.curating import correct
@@ -19,6 +21,7 @@ from threadseek.pipeline import refresh_words
 from threadseek.search.searcher import Searcher
 
 MANUAL = Path(__file__).parents[3] / "docs" / "deployment.md"
+NEWS = thread("new", "Zanzibar", "Is it sunny in Zanzibar?", "Bring a parasol.")
 
 
 @pytest.fixture(autouse=True)
@@ -63,8 +66,7 @@ def test_posts_are_readable_and_the_manuals_request_ranks_as_we_do(cluster_setti
 
 
 def test_the_alias_follows_updates_corrections_and_removals(cluster_settings, tmp_path, monkeypatch):
-    news = thread("new", "Zanzibar", "Is it sunny in Zanzibar?", "Bring a parasol.")
-    imported(imported(cluster_settings), write(tmp_path / "news.jsonl", news))
+    imported(imported(cluster_settings), write(tmp_path / "news.jsonl", NEWS))
     (reply,) = hits(cluster_settings, "q=parasol")
     assert {"parasol", "zanzibar"} < set(reply["_source"]["language_model"])
     assert Searcher(cluster_settings).search("parasol").total == 1
@@ -75,16 +77,32 @@ def test_the_alias_follows_updates_corrections_and_removals(cluster_settings, tm
 
     monkeypatch.setattr("threadseek.pipeline.QUICK_REBUILD_POSTS", 0)
     correct(cluster_settings, Correction("hide", "new"))
-    with monkeypatch.context() as patch:  # as if the writer were killed before it deleted anything
-        patch.setattr(Writer, "_delete", lambda *_: None)
+
+    def dying(writer, index, query):
+        if "thread" in str(query):  # it is about to delete what the update replaced
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Writer, "_delete", dying)
+    with pytest.raises(KeyboardInterrupt):
         refresh_words(cluster_settings)
     assert "anzibar" in str(hits(cluster_settings, suffix="-*-posts"))
     assert "anzibar" not in str(hits(cluster_settings))
 
 
+def test_explain_prints_a_request_that_can_be_sent_again(cluster_settings, tmp_path):
+    cluster = imported(cluster_settings, write(tmp_path / "posts.jsonl", NEWS)).elasticsearch
+    environment = {"THREADSEEK_DATA": cluster_settings.data, "THREADSEEK_ELASTICSEARCH_URL": cluster.url}
+    environment["THREADSEEK_ELASTICSEARCH_INDEX_PREFIX"] = cluster.index_prefix
+    result = CliRunner().invoke(cli, ["search", "parasol", "--explain", "--json"], env=environment)
+    assert json.loads(result.stdout)["total"] == 1
+    path, body = re.findall(r"POST (.+)\n(.+)", result.stderr)[0]
+    assert "parasol" in body
+    with server_of(cluster_settings) as server:
+        assert len(server.post(path, json=json.loads(body)).json()["hits"]["hits"]) == 1
+
+
 def test_nothing_of_a_private_archive_is_readable(cluster_settings, tmp_path):
-    news = thread("new", "Zanzibar", "Is it sunny in Zanzibar?", "Bring a parasol.")
-    source = write(tmp_path / "news.jsonl", news)
+    source = write(tmp_path / "news.jsonl", NEWS)
     assert hits(imported(cluster_settings, source), "q=parasol")
     members = replace(cluster_settings, importing=replace(cluster_settings.importing, read_as="member"))
     assert Searcher(imported(members, source)).search("parasol").total == 1
