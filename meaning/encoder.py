@@ -1,13 +1,13 @@
 """A pretrained sentence encoder, run by onnxruntime."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from tokenizers import Tokenizer
 
 from threadseek.meaning.hub import NETWORKS, TOKENIZER, ModelError, model_folder
@@ -28,6 +28,10 @@ class Encoder:
         if not has_model(folder):
             raise ModelError(f"in {folder}", f"needs {TOKENIZER} and one of {', '.join(NETWORKS)}")
         network = next(filter(Path.exists, (folder / name for name in NETWORKS)))
+        # Its official builds report to Microsoft, from a thread that also does not survive a fork.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         onnxruntime.disable_telemetry_events()

@@ -141,3 +141,19 @@ def test_an_english_model_is_not_applied_to_another_language(settings, encoded, 
     assert threads_of(imported(settings, thread("1", title, body)).search(title)) == ["1"]
     assert read_status(settings).vectors == "forum"
     assert not encoded()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_encoder_starts_no_telemetry(tmp_path):
+    script = f"""if True:
+        import os, pathlib
+        from threadseek.meaning.encoder import load_encoder
+        before = len(os.listdir("/proc/self/task"))
+        load_encoder(pathlib.Path({str(model_folder(DEFAULT_ENCODER))!r}))
+        assert len(os.listdir("/proc/self/task")) == before
+    """
+    variables = {
+        name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))
+    }
+    subprocess.run([sys.executable, "-c", script], env=variables | {"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
