@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Float32s, Int32s, compiled
+from threadseek.learning.binned_trees import MOST_LEAVES, Splits
 
 ROWS_AT_ONCE = 64
+MANY_ROWS = 2_000  # binning takes more steps than walking, so it is no way to score a few, or uncompiled
 
 
-@dataclass(slots=True)
+@dataclass
 class BoostedTrees:
     """Complete binary trees: node n has the children 2n and 2n + 1, and the root is 1. Rows hold no NaN."""
 
@@ -51,7 +54,13 @@ class BoostedTrees:
 
     def score(self, rows: Float32s) -> Float32s:
         """Each row's raw score (a logit, under the binary objective)."""
+        if len(rows) >= MANY_ROWS and self.leaves.shape[1] <= MOST_LEAVES:
+            return self._splits.score(rows, self.leaves)
         return _score(np.ascontiguousarray(rows, np.float32), self.features, self.thresholds, self.leaves)
+
+    @cached_property
+    def _splits(self) -> Splits:
+        return Splits.of(self.features, self.thresholds)
 
     def _store(self, tree: int, node: int, subtree: dict[str, Any]) -> None:
         width = self.leaves.shape[1]
