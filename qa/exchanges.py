@@ -1,12 +1,13 @@
 """A later member's question and the replies under it, as a thread of their own."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import structs
 
-from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled
-from threadseek.forum.batch import Batch, analyse
+from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled, offsets
+from threadseek.forum.batch import BATCH_CHARACTERS, Batch, analyse
 from threadseek.forum.structure import Turns
 from threadseek.forum.thread import NO_POST, Thread
 from threadseek.qa.verdicts import Verdicts
@@ -22,12 +23,18 @@ class Exchanges:
     @classmethod
     def cut(
         cls, batch: Batch, trees: Trees, turns: Turns, questions: Int32s, offers: Bools
-    ) -> "Exchanges | None":
-        """None if no later question has a reply that `offers` an answer."""
+    ) -> Iterator["Exchanges"]:
+        """The later questions with a reply that `offers` an answer, in batches of bounded size."""
         later = (questions != turns.roots) & (np.bincount(questions, offers)[questions] > 0)
         posts = np.flatnonzero(later)[np.argsort(questions[later], kind="stable")]
-        if not len(posts):
-            return None
+        opens = questions[posts] == posts
+        sizes = offsets(np.diff(batch.bodies.text_starts)[posts])[:-1]
+        cuts = np.flatnonzero(opens)[1:][np.diff(sizes[opens] // BATCH_CHARACTERS) > 0]
+        for part in np.split(posts, cuts) if len(posts) else ():
+            yield cls._of(batch, trees, turns, questions, part)
+
+    @classmethod
+    def _of(cls, batch: Batch, trees: Trees, turns: Turns, questions: Int32s, posts: Ints) -> "Exchanges":
         opens, threads = questions[posts] == posts, []
         for members in np.split(posts, np.flatnonzero(opens)[1:]):
             question, *replies = (batch.posts[post] for post in members)

@@ -33,7 +33,7 @@ def rank_answers(
     prediction = Prediction.of(batch, trees, authors, model)
     verdicts = verdicts_of(prediction, accepted, method)
     offers = prediction.features["offers"] > OFFERING
-    if later := Exchanges.cut(batch, trees, prediction.evidence.turns, verdicts.questions, offers):
+    for later in Exchanges.cut(batch, trees, prediction.evidence.turns, verdicts.questions, offers):
         within = Prediction.of(later.batch, later.trees, authors, model)
         later.enter(verdicts_of(within, np.zeros(len(later.posts), bool), asked=True), verdicts)
     return verdicts

@@ -22,6 +22,8 @@ Ints = NDArray[np.int64]
 Float32s = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
+FEW_KEYS = 1 << 18
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 warnings.filterwarnings("ignore", "overflow encountered in scalar multiply", RuntimeWarning)
@@ -64,6 +66,23 @@ def table_size(entries: int) -> int:
     while size < 2 * entries:
         size *= 2
     return size
+
+
+@compiled
+def table_for(keys: Ints, others: int) -> Ints:
+    """An empty table with room for these keys and some others. Of many keys, most are repeats."""
+    if len(keys) <= FEW_KEYS:
+        return np.zeros(table_size(len(keys) + others), np.int64)
+    table, distinct = np.zeros(table_size(FEW_KEYS), np.int64), 0
+    for key in keys:
+        slot = find_slot(table, key)
+        distinct += table[slot] != key
+        table[slot] = key
+        if 2 * distinct > len(table):
+            full, table = table, np.zeros(2 * len(table), np.int64)
+            for held in full[full != 0]:
+                table[find_slot(table, held)] = held
+    return np.zeros(table_size(distinct + others), np.int64)
 
 
 def offsets(lengths: Any) -> Ints:

@@ -35,6 +35,7 @@ VOICING_MARKS = "\u3099\u309a"
 EMOJI_BLOCKS = ((0x231A, 0x231B), (0x23E9, 0x23FA), (0x2600, 0x27BF), (0x2B05, 0x2B55), (0x1F000, 0x1FAFF))
 FIRST_FLAG_LETTER, LAST_FLAG_LETTER = 0x1F1E6, 0x1F1FF
 STEM_CACHE_SLOTS = 1 << 22
+WORDS_AT_ONCE = 1 << 19
 
 
 @dataclass(slots=True)
@@ -106,6 +107,11 @@ class Tokenizer:
         self, text: str, spellings: Ints, starts: Int32s, ends: Int32s, tokens: Int32s, further: int
     ) -> Ints:
         """The terms of the words that begin at `tokens` and take in this many further tokens."""
+        if len(tokens) > WORDS_AT_ONCE:  # the cache makes room as if every word were new
+            parts = (slice(first, first + WORDS_AT_ONCE) for first in range(0, len(tokens), WORDS_AT_ONCE))
+            return np.concatenate(
+                [self._stem(text, spellings[p], starts, ends, tokens[p], further) for p in parts]
+            )
         needed = 2 * (self._known_words + len(tokens))
         if needed > len(self._spellings):
             self._forget_words(max(table_size(len(tokens)), min(table_size(needed), STEM_CACHE_SLOTS)))

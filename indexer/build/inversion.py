@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, find_slot, table_for
 from threadseek.forum.batch import Batch
 from threadseek.forum.text.line_kinds import FOREIGN_QUOTE, LAST_OWN_KIND
 from threadseek.forum.text.terms import COMMON_BIT
@@ -102,7 +102,7 @@ def _group_by_term(stream: Ints, places: Int32s, threads: NDArray[Any]) -> tuple
         thread = threads[row]
         first = thread["first_position"]
         end = threads[row + 1]["first_position"] if row + 1 < len(threads) else len(stream)
-        table = np.zeros(table_size(end - first), np.int64)
+        table = table_for(stream[first:end], 0)
         cursors = np.zeros(len(table), np.int32)
         slots, distinct = np.empty(end - first, np.int32), np.empty(end - first, np.int32)
         count = 0

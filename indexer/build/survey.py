@@ -19,7 +19,7 @@ MOST_SPELLINGS = 100_000
 SHORTEST_SPELLING, LONGEST_SPELLING = 2, 40
 BATCHES_A_MERGE = 64
 TITLE_USES = 2  # that a title counts for
-CAPITAL_A, CAPITAL_Z, SMALL_A, SMALL_Z = b"AZaz"
+CAPITAL_A, CAPITAL_Z, SMALL_A, SMALL_Z, NOT_ASCII = b"AZaz?"
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ def count_spellings(batch: Batch, fewest_uses: int = 1) -> Counter[str]:
     spellings: Counter[str] = Counter()
     in_titles = np.ones(len(batch.titles.terms), np.uint8)
     for tokens, roles, worth in ((batch.bodies, word_roles(batch), 1), (batch.titles, in_titles, TITLE_USES)):
-        written = np.frombuffer(tokens.text.encode("utf-32-le", "surrogatepass"), np.int32)
+        written = np.frombuffer(tokens.text.encode("ascii", "replace"), np.uint8)
         forms, humped = _word_forms(tokens.terms, tokens.starts, tokens.ends, written, roles)
         _, uses, firsts = group_frequencies(forms, tokens.text_tokens)
         uses *= worth
@@ -139,7 +139,7 @@ def _indexed_terms(terms: Ints, pairs: Ints, roles: Bytes, text_tokens: Ints) ->
 
 @compiled
 def _word_forms(
-    terms: Ints, starts: Int32s, ends: Int32s, written: Int32s, roles: Bytes
+    terms: Ints, starts: Int32s, ends: Int32s, written: Bytes, roles: Bytes
 ) -> tuple[Ints, Bools]:
     """Each word's form (zero if no spelling is wanted), and whether just one capital follows a small letter.
 
@@ -148,7 +148,8 @@ def _word_forms(
     forms, humped = np.zeros(len(terms), np.int64), np.zeros(len(terms), np.bool_)
     for token in range(len(terms)):
         start, length = starts[token], ends[token] - starts[token]
-        if roles[token] and written[start] >= CAPITAL_A and SHORTEST_SPELLING <= length <= LONGEST_SPELLING:
+        is_digit = written[start] < CAPITAL_A and written[start] != NOT_ASCII
+        if roles[token] and not is_digit and SHORTEST_SPELLING <= length <= LONGEST_SPELLING:
             humps = 0
             for at in range(start + 1, start + length):
                 humps += CAPITAL_A <= written[at] <= CAPITAL_Z and SMALL_A <= written[at - 1] <= SMALL_Z

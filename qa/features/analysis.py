@@ -69,5 +69,5 @@ class AnswerEvidence:
             times=batch.times,
             records=records if len(authors.authors) >= MIN_AUTHORS_FOR_RECORDS else np.full_like(records, -1),
             similarities=similarity_scores(batch, turns),
-            relevances=np.column_stack(pairs.score(batch, turns.roots, posts)),
+            relevances=np.column_stack(pairs.score(batch, turns.roots, posts, prose)),
         )

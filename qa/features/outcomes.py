@@ -42,7 +42,7 @@ _PATTERNS = {
         |nothing (?:changed|happens)|{_PROBLEM} (?:still )?(?:remains|persists)""",
 }
 _ALTERNATIVES = re.sub(r"\n +", "", "|".join(f"({pattern})" for pattern in _PATTERNS.values()))
-_OUTCOME = re.compile(rf"\b(?:{_ALTERNATIVES})\b")
+_OUTCOME = re.compile(rf"\b(?=[\w'])(?:{_ALTERNATIVES})\b")
 # Success that is denied, wished for or supposed is none, and a supposed failure is none either.
 _SUPPOSED = re.compile(r"\b(?:if|whether|unless|until|hop\w+|how|why|when|in case|as long as|wish|thought)\b")
 _DOUBTED = re.compile(rf"\b(?:{_NOT}|will|\w+'ll|would|(?:could|can|to) be|might|may|maybe|likely|only)\b")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Float32s, Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.arrays.jit import Float32s, Int32s, Ints, compiled, find_slot, table_for
 from threadseek.forum.structure import Turns
 from threadseek.forum.text.prose import Prose
 from threadseek.forum.text.terms import COMMON_BIT
@@ -39,8 +39,8 @@ def _echoes(
     for thread in range(len(thread_posts) - 1):
         root, end = thread_posts[thread], thread_posts[thread + 1]
         title = title_terms[thread_titles[thread] : thread_titles[thread + 1]]
-        size = table_size(len(title) + post_terms[end] - post_terms[root])
-        keys, titled = np.zeros(size, np.int64), np.zeros(size, np.bool_)
+        keys = table_for(terms[post_terms[root] : post_terms[end]], len(title))
+        size, titled = len(keys), np.zeros(len(keys), np.bool_)
         first, last, asker_last = np.full(size, NO_POST), np.full(size, NO_POST), np.full(size, NO_POST)
         helper, shared = np.full(size, NO_POST), np.zeros(size, np.bool_)
         credit = np.zeros(size, np.float32)

@@ -28,6 +28,7 @@ PAIRS = ModelFile(Path(__file__).parents[1] / "models" / "pairs.npz", format=2)
 
 MOST_ITEMS, LEAST_AUTHORS = 20_000, 10
 CONTENT_TOKENS = 128
+POSTS_AT_ONCE = 5_000
 WORD_PRUNING, PHRASE_PARTNERS = Pruning(5, 15.0), 16
 # More pairs offer more chance coincidences, so they must show more evidence. Set on held-out threads.
 EVIDENCE_BY_PAIRS = ((2_000, 30_000), (3.0, 12.0))
@@ -57,17 +58,27 @@ class PairRelevance:
     def to_arrays(self) -> Arrays:
         return {**self.content.to_arrays("content"), **self.functional.to_arrays("functional")}
 
-    def score(self, batch: Batch, earlier: Int32s, later: Int32s) -> tuple[Float32s, Float32s]:
+    def score(
+        self, batch: Batch, earlier: Int32s, later: Int32s, prose: Prose | None = None
+    ) -> tuple[Float32s, Float32s]:
         """Both relevances of each pair of posts, freed of the posts' lengths. 0 means no evidence.
 
         Each call reads every post of the batch, so pass all of a batch's pairs at once.
         """
-        text, prose = own_text(batch, CONTENT_TOKENS), Prose.of_posts(batch)
-        words = self.content.encode([(text.content_words, text.post_tokens)])
-        phrases = self.functional.encode([(ngram_keys(prose.terms, prose.text_terms), prose.text_terms)])
-        return self.content.normalised(words, earlier, later), self.functional.normalised(
-            phrases, earlier, later
-        )
+        content = self.content.normalised(self.content.encode([_content_words(batch)]), earlier, later)
+        phrases = self.functional.encode(_phrases(prose or Prose.of_posts(batch)))
+        return content, self.functional.normalised(phrases, earlier, later)
+
+
+def _content_words(batch: Batch) -> Items:
+    text = own_text(batch, CONTENT_TOKENS)
+    return text.content_words, text.post_tokens
+
+
+def _phrases(prose: Prose) -> Iterator[Items]:
+    for first in range(0, len(prose.shapes), POSTS_AT_ONCE):
+        starts = prose.text_terms[first : first + POSTS_AT_ONCE + 1]
+        yield ngram_keys(prose.terms[starts[0] : starts[-1]], starts - starts[0]), starts - starts[0]
 
 
 def words_of(comments: Tokens) -> Items:

@@ -191,12 +191,7 @@ def _shared_words(evidence: ReplyEvidence, pairs: Pairs) -> Columns:
         found = dict(zip(OVERLAPS, overlaps(bags, pairs.post_rows, pairs.earlier), strict=True))
         for name, column in found.items():
             yield f"{unit}, {name}", column
-        mass = (
-            np.bincount(
-                np.repeat(np.arange(pairs.posts), np.diff(bags.post_entries)), bags.rarities**2, pairs.posts
-            )
-            + 1
-        )
+        mass = bags.masses + 1
         for name in ("exclusive", "shared", "taken up"):
             yield f"{unit}, {name} of the post's", found[name] / mass[pairs.later]
         yield f"{unit}, shared of its", found["shared"] / mass[pairs.earlier]

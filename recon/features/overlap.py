@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Float32s, Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints, compiled, find_slot, table_for
 from threadseek.forum.text.own_text import OwnText
 
 OPENING_WORDS = 10
@@ -30,6 +30,9 @@ class Bags(NamedTuple):
     rarities: Float32s  # [entries] how rare the word is in forums at large, from 0 to 1
     uses_before: Int32s  # [entries] how many earlier posts of the thread have the word
     new_to_author: Bools  # [entries]
+    masses: Floats  # [posts] the sum of the squared rarities
+    lengths: Floats  # [posts] the same, of the rarities times the weights
+    vocabulary: int  # how many numbers `words` has
 
 
 def phrases(text: OwnText) -> Ints:
@@ -48,10 +51,11 @@ def fill_bags(keys: Ints, post_tokens: Ints, thread_posts: Ints, people: Int32s,
     weights, entry_rarities = np.empty(size, np.float32), np.empty(size, np.float32)
     uses_before, new_to_author = np.empty(size, np.int32), np.empty(size, np.bool_)
     latest_entries, users = np.empty(size, np.int32), np.empty(size, np.int64)
+    masses, lengths = np.zeros(len(people)), np.zeros(len(people))
     entries = vocabulary = 0
     for thread in range(len(thread_posts) - 1):
         root, end = thread_posts[thread], thread_posts[thread + 1]
-        table = np.zeros(table_size(post_tokens[end] - post_tokens[root]), np.int64)
+        table = table_for(keys[post_tokens[root] : post_tokens[end]], 0)
         numbers = np.empty(len(table), np.int32)
         for post in range(root, end):
             author = np.int64(1) << (int(people[post]) - root) % 63
@@ -84,28 +88,33 @@ def fill_bags(keys: Ints, post_tokens: Ints, thread_posts: Ints, people: Int32s,
                 squares += np.float64(weights[entry]) ** 2
             for entry in range(post_entries[post], post_entries[post + 1]):
                 weights[entry] = np.float64(weights[entry]) / np.sqrt(squares)
+                masses[post] += np.float64(entry_rarities[entry] * entry_rarities[entry])
+                lengths[post] += (np.float64(weights[entry]) * np.float64(entry_rarities[entry])) ** 2
     return Bags(
         post_entries,
-        words[:entries].copy(),
-        weights[:entries].copy(),
-        entry_rarities[:entries].copy(),
-        uses_before[:entries].copy(),
-        new_to_author[:entries].copy(),
+        words[:entries],
+        weights[:entries],
+        entry_rarities[:entries],
+        uses_before[:entries],
+        new_to_author[:entries],
+        masses,
+        lengths,
+        vocabulary,
     )
 
 
 @compiled
 def overlaps(bags: Bags, post_rows: Ints, earlier: Int32s) -> Float32s:
     """[OVERLAPS, rows] how much each post has in common with the earlier posts of its rows."""
-    post_entries, words, weights, rarities, uses_before, new_to_author = bags
+    post_entries, words, weights, rarities, uses_before, new_to_author, _, lengths, vocabulary = bags
     found = np.zeros((len(OVERLAPS), len(earlier)), np.float32)
-    own_entries = np.full(len(words), -1, np.int32)
-    lengths = np.zeros(len(post_rows) - 1)
+    own_entries = np.full(vocabulary, -1, np.int32)
     for post in range(len(post_rows) - 1):
+        if post_rows[post] == post_rows[post + 1]:
+            continue
         first = post_entries[post]
         for entry in range(first, post_entries[post + 1]):
             own_entries[words[entry]] = entry
-            lengths[post] += (np.float64(weights[entry]) * np.float64(rarities[entry])) ** 2
         for row in range(post_rows[post], post_rows[post + 1]):
             cosine = rare = introduced = exclusive = shared = latest = opening = taken_up = rarest = 0.0
             for theirs in range(post_entries[earlier[row]], post_entries[earlier[row] + 1]):

@@ -14,7 +14,7 @@ from threadseek.recon.ranker.edges import cell_rows
 from threadseek.recon.ranker.shortlist import Shortlist, shortlist
 from threadseek.recon.tables import Pairs
 from threadseek.recon.threadcrf.features import EDGE_FEATURES
-from threadseek.recon.threadcrf.model import Field, weighted
+from threadseek.recon.threadcrf.model import Field, potentials, weighted
 
 NODE_FEATURES = ("Learned score", "Content relevance", "Functional relevance")
 DEFAULT_FEATURES = (*NODE_FEATURES, *EDGE_FEATURES, "Learned edge score")
@@ -49,10 +49,14 @@ class DefaultModel:
 
     def marginals(self, batch: Batch, evidence: ReplyEvidence, listed: Shortlist) -> Floats:
         node_weights, edge_weights = np.split(self.weights, [len(NODE_FEATURES)])
-        graph, parts = cell_rows(evidence, listed.candidates)
-        cells = np.concatenate([weighted(self.edge_features(rows), edge_weights) for rows in parts])
         nodes = weighted(self.node_features(batch, listed), node_weights)
-        return Field.of_scores(listed.candidates, graph, nodes, cells).beliefs()
+        graph, parts = cell_rows(evidence, listed.candidates)
+        cells, done = np.empty(graph.edge_cells[-1]), 0
+        for rows in parts:
+            cells[done : (done := done + len(rows))] = potentials(
+                weighted(self.edge_features(rows), edge_weights)
+            )
+        return Field(listed.candidates, graph, nodes, cells).beliefs()
 
     def node_features(self, batch: Batch, listed: Shortlist) -> Float32s:
         """[rows, NODE_FEATURES]"""
@@ -60,12 +64,15 @@ class DefaultModel:
         nodes[:, 0] = listed.scores
         if len(contested := listed.candidates.where(listed.contested)):
             relevances = PairRelevance.load().score(batch, contested.earlier, contested.later)
-            nodes[listed.contested] += np.stack((self.second.score(listed.rows), *relevances), axis=1)
+            scores = np.concatenate([self.second.score(rows) for rows in listed.parts()])
+            nodes[listed.contested] += np.stack((scores, *relevances), axis=1)
         return nodes
 
     def edge_features(self, rows: Float32s) -> Float32s:
         """[cells, the rest of DEFAULT_FEATURES]"""
-        return np.column_stack((rows[:, : len(EDGE_FEATURES)], self.edges.score(rows)))
+        features = np.empty((len(rows), len(EDGE_FEATURES) + 1), np.float32)
+        features[:, :-1], features[:, -1] = rows[:, : len(EDGE_FEATURES)], self.edges.score(rows)
+        return features
 
 
 @compiled

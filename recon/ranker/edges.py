@@ -4,14 +4,15 @@ Names are the paper's. A cell is two posts i > j, with a parent y_i and y_j for 
 """
 
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Float32s, Ints
+from threadseek.forum.arrays.jit import Float32s
 from threadseek.forum.arrays.ragged import Values
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.tables import Pairs
-from threadseek.recon.threadcrf.features import EDGE_FEATURES, edge_features
+from threadseek.recon.threadcrf.features import EDGE_FEATURES, build_graph, cell_features
 from threadseek.recon.threadcrf.inference import Graph
 
 REACH = 6  # how many of the posts before it a post is joined to, besides its candidates
@@ -19,17 +20,26 @@ CELLS_AT_ONCE = 50_000
 
 
 def cell_rows(evidence: ReplyEvidence, candidates: Pairs) -> tuple[Graph, Iterator[Float32s]]:
-    """The graph, and its cells' features in bounded parts, EDGE_FEATURES first. There is always one part."""
-    graph, papers = edge_features(evidence, candidates, REACH, np.eye(len(EDGE_FEATURES)))
+    """The graph, and its cells' features in bounded parts, EDGE_FEATURES first. There is always one part.
 
-    def part(cells: Ints) -> Float32s:
-        edges = graph.edge_cells.searchsorted(cells, "right") - 1
-        i, j = graph.post_edges.searchsorted(edges, "right") - 1, graph.earlier_posts[edges]
-        y_i, y_j = candidates.earlier[candidates.post_rows[np.stack((i, j))] + graph.cell_labels[:, cells]]
-        return np.stack((*papers[cells].T, *_describe(evidence, i, j, y_i, y_j)), axis=1, dtype=np.float32)
+    The graph is whole once every part has been taken.
+    """
+    graph = build_graph(evidence, candidates, REACH)
+    post_cells = graph.edge_cells[graph.post_edges]
 
-    starts = range(0, max(len(papers), 1), CELLS_AT_ONCE)
-    return graph, (part(np.arange(start, min(start + CELLS_AT_ONCE, len(papers)))) for start in starts)
+    def part(first: int, end: int) -> Float32s:
+        papers = cell_features(evidence, candidates, graph, np.eye(len(EDGE_FEATURES)), first, end)
+        first_edge, end_edge = graph.post_edges[first], graph.post_edges[end]
+        i = np.arange(first, end).repeat(np.diff(post_cells[first : end + 1]))
+        j = graph.earlier_posts[first_edge:end_edge].repeat(
+            np.diff(graph.edge_cells[first_edge : end_edge + 1])
+        )
+        labels = graph.cell_labels[:, post_cells[first] : post_cells[end]]
+        y_i, y_j = candidates.earlier[candidates.post_rows[np.stack((i, j))] + labels]
+        return np.stack((*papers.T, *_describe(evidence, i, j, y_i, y_j)), dtype=np.float32).T
+
+    cuts = np.flatnonzero(np.diff(post_cells[:-1] // CELLS_AT_ONCE)) + 1
+    return graph, starmap(part, pairwise([0, *cuts.tolist(), candidates.posts]))
 
 
 def _describe(evidence: ReplyEvidence, i: Values, j: Values, y_i: Values, y_j: Values) -> tuple[Values, ...]:

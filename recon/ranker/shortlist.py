@@ -3,8 +3,9 @@
 The second round sees only the candidates still in doubt, and what the first made of the links around them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Int32s, Ints
 from threadseek.learning.boosting import BoostedTrees
 from threadseek.recon.features.analysis import ReplyEvidence
 from threadseek.recon.features.links import as_rows, pair_features
-from threadseek.recon.ranker.context import context_features
+from threadseek.recon.ranker.context import Context
 from threadseek.recon.tables import Pairs
 
 DOUBT = 0.003  # a candidate whose first chance is lower is dropped
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 40_000
+MOST_ROWS_KEPT = 150_000  # beyond this, the second round works out the first's features again
 
 
-@dataclass(slots=True)
+@dataclass
 class Shortlist:
     """The candidates that survive the first round."""
 
@@ -27,7 +29,12 @@ class Shortlist:
     scores: Floats  # [rows] from the first round
     kept: Floats  # [posts] the first round's chance that the parent is on the list
     contested: Bools  # [rows] whether the post still has a choice
-    rows: Float32s  # [contested rows, features] for the second round
+    parts: Callable[[], Iterator[Float32s]]  # `rows`, a bounded number at a time
+
+    @cached_property
+    def rows(self) -> Float32s:
+        """[contested rows, features] for the second round."""
+        return np.concatenate(list(self.parts()))
 
 
 def open_rows(evidence: ReplyEvidence, candidates: Pairs) -> Iterator[tuple[Ints, Pairs, Float32s]]:
@@ -44,17 +51,28 @@ def open_rows(evidence: ReplyEvidence, candidates: Pairs) -> Iterator[tuple[Ints
 
 def shortlist(first: BoostedTrees, evidence: ReplyEvidence, clamped: Int32s | None = None) -> Shortlist:
     candidates = evidence.suggested(clamped)
-    scores, chances, doubted = np.zeros(len(candidates)), np.ones(len(candidates)), []
+    scores, chances = np.zeros(len(candidates)), np.ones(len(candidates))
+    doubted, kept_rows = np.zeros(len(candidates), np.bool_), []
     for places, pairs, rows in open_rows(evidence, candidates):
         scores[places] = first.score(rows)
         chances[places] = pairs.softmax(scores[places])
         likely = chances[places] >= DOUBT
-        doubted.append(rows[likely & (pairs.totals(likely) > 1)[pairs.later]])
+        doubted[places] = likely & (pairs.totals(likely) > 1)[pairs.later]
+        if len(candidates) <= MOST_ROWS_KEPT:
+            kept_rows.append(rows.T.compress(doubted[places], axis=1))
     survives = chances >= DOUBT
     survivors = candidates.where(survives)
     contested = survivors.choices > 1
-    context = as_rows(context_features(evidence, candidates, chances, survivors.where(contested)))
-    second_rows = np.empty((len(context), doubted[0].shape[1] + context.shape[1]), np.float32)
-    np.concatenate(doubted, out=second_rows[:, : -context.shape[1]])
-    second_rows[:, -context.shape[1] :] = context
-    return Shortlist(survivors, scores[survives], survivors.totals(chances[survives]), contested, second_rows)
+
+    def parts() -> Iterator[Float32s]:
+        again = (
+            rows.T.compress(doubted[places], axis=1) for places, _, rows in open_rows(evidence, candidates)
+        )
+        context, done = Context(evidence, candidates, chances), 0
+        doubts = survivors.where(contested)
+        for columns in kept_rows or again:
+            own = slice(done, done := done + columns.shape[1])
+            pairs = Pairs.ordered(doubts.later[own], doubts.earlier[own], doubts.posts)
+            yield np.concatenate((columns, as_rows(context.features(pairs)).T)).T
+
+    return Shortlist(survivors, scores[survives], survivors.totals(chances[survives]), contested, parts)

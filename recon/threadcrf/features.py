@@ -37,18 +37,27 @@ def edge_features(
     A post is joined to the `reach` posts before it and to its candidates. Learning projects by the identity;
     inference projects by the weights, and so keeps one number a cell.
     """
+    graph = build_graph(evidence, candidates, reach)
+    return graph, cell_features(evidence, candidates, graph, projection, 0, candidates.posts)
+
+
+def build_graph(evidence: ReplyEvidence, candidates: Pairs, reach: int) -> Graph:
+    """Its cells get their labels from `cell_features`."""
     turns = evidence.turns
     post_edges, earlier_posts, edge_cells = _list_edges(
         candidates.post_rows, candidates.earlier, turns.roots, turns.people, reach
     )
     cell_labels = np.empty((2, edge_cells[-1]), np.uint8)
-    graph = Graph(
-        turns.thread_posts, candidates.post_rows, post_edges, earlier_posts, edge_cells, cell_labels
-    )
-    projection = np.ascontiguousarray(projection, np.float64)
-    return graph, _fill_cells(
-        graph, cell_labels, candidates.earlier, turns.people, turns.clock, evidence.words, projection
-    )
+    return Graph(turns.thread_posts, candidates.post_rows, post_edges, earlier_posts, edge_cells, cell_labels)
+
+
+def cell_features(
+    evidence: ReplyEvidence, candidates: Pairs, graph: Graph, projection: Floats, first: int, end: int
+) -> Float32s:
+    """Of the edges of the posts from `first` up to `end`."""
+    turns, projection = evidence.turns, np.ascontiguousarray(projection, np.float64)
+    posts = (candidates.earlier, turns.people, turns.clock, evidence.words)
+    return _fill_cells(graph, graph.cell_labels, *posts, projection, first, end)
 
 
 @compiled
@@ -93,12 +102,14 @@ def _fill_cells(
     clock: Floats,
     bags: Bags,
     projection: Floats,
+    first: int,
+    end: int,
 ) -> Float32s:
     post_rows, post_entries, words, weights = graph.post_labels, bags.post_entries, bags.words, bags.weights
-    values = np.empty((cell_labels.shape[1], projection.shape[1]), np.float32)
-    spread, cosines, cosines_for = np.zeros(len(words)), np.empty(len(people)), np.full(len(people), -1)
-    cell = 0
-    for i in range(len(people)):
+    cell = first_cell = graph.edge_cells[graph.post_edges[first]]
+    values = np.empty((graph.edge_cells[graph.post_edges[end]] - first_cell, projection.shape[1]), np.float32)
+    spread, cosines, cosines_for = np.zeros(bags.vocabulary), np.empty(len(people)), np.full(len(people), -1)
+    for i in range(first, end):
         if graph.post_edges[i] == graph.post_edges[i + 1]:
             continue
         for entry in range(post_entries[i], post_entries[i + 1]):
@@ -129,7 +140,7 @@ def _fill_cells(
                         value = 0.0
                         for feature in range(len(EDGE_FEATURES)):
                             value += features[feature] * projection[feature, output]
-                        values[cell, output] = value
+                        values[cell - first_cell, output] = value
                     cell_labels[0, cell], cell_labels[1, cell] = row - post_rows[i], column - post_rows[j]
                     cell += 1
         for entry in range(post_entries[i], post_entries[i + 1]):

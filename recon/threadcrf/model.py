@@ -37,9 +37,7 @@ class Field:
 
     @classmethod
     def of_scores(cls, candidates: Pairs, graph: Graph, nodes: Floats, cells: Floats | Float32s) -> "Field":
-        return cls(
-            candidates, graph, nodes, np.exp(np.clip(cells, -MAX_EXPONENT, MAX_EXPONENT).astype(np.float64))
-        )
+        return cls(candidates, graph, nodes, potentials(cells))
 
     def beliefs(self, maximise: bool = False) -> Floats:
         """[rows] marginals, or max-marginals, whose peaks are the best tree."""
@@ -117,6 +115,10 @@ def fit_weights(examples: Sequence[Example], start: Floats) -> Floats:
     return np.array(
         minimize(objective, start, (examples, TOLERANCE, start), "L-BFGS-B", True, options=options).x
     )
+
+
+def potentials(scores: Floats | Float32s) -> Floats:
+    return np.exp(np.clip(scores, -MAX_EXPONENT, MAX_EXPONENT).astype(np.float64))
 
 
 def weighted(features: Float32s, weights: Floats) -> Floats:

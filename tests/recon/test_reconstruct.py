@@ -156,6 +156,8 @@ def test_scoring_in_parts_changes_nothing(monkeypatch):
     whole = trees_of(thread)
     monkeypatch.setattr("threadseek.recon.ranker.shortlist.ROWS_AT_ONCE", 100)
     monkeypatch.setattr("threadseek.recon.ranker.edges.CELLS_AT_ONCE", 100)
+    monkeypatch.setattr("threadseek.recon.ranker.shortlist.MOST_ROWS_KEPT", 0)
+    monkeypatch.setattr("threadseek.recon.cpmi.relevance.POSTS_AT_ONCE", 7)
     assert trees_of(thread).confidences.tolist() == whole.confidences.tolist()
 
 
