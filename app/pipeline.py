@@ -163,12 +163,9 @@ def _update(settings: Settings, archive: Archive, engine: Engine, manifest: Mani
     engine.tidy()
     if manifest.revision == archive.revision:
         return True
-    changed = archive.changed_since(manifest.revision)
-    arriving = sum(posts for _, posts, _ in archive.thread_sizes(changed))
-    leaving = max(manifest.posts - archive.counts()[1], 0)
-    if manifest.updated_posts + arriving + leaving > STALE_SHARE * manifest.posts:
+    if build.updated_posts(manifest, archive) > STALE_SHARE * manifest.posts:
         return False
-    build.update(settings, archive, engine, changed)
+    build.update(settings, archive, engine, archive.changed_since(manifest.revision))
     return True
 
 

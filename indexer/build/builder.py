@@ -102,17 +102,13 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
             affected |= table.resolve(archive, settings.importing.base_url)
         sizes = list(archive.thread_sizes(sorted(affected)))
         threads, posts = archive.counts()
-        changed_ids = set(changed)
-        updated_posts = index.manifest.updated_posts + sum(
-            size[1] for size in sizes if size[0] in changed_ids
-        )
         manifest = msgspec.structs.replace(
             index.manifest,
             revision=archive.revision,
             mark=archive.mark(archive.revision),
             threads=threads,
             posts=posts,
-            updated_posts=updated_posts,
+            updated_posts=updated_posts(index.manifest, archive),
             curation=Curation.of(archive.corrections()),
             new_spellings=list(new_spellings)[-MOST_NEW_SPELLINGS:],
         )
@@ -120,6 +116,12 @@ def update(settings: Settings, archive: Archive, engine: Engine, changed: list[s
         engine.update(
             manifest, replaced, _indexed(job, workers, _tasks(sizes), sum(size[1] for size in sizes))
         )
+
+
+def updated_posts(manifest: Manifest, archive: Archive) -> int:
+    """How many posts the archive has gained, changed or lost since this index's statistics were counted."""
+    changed, removed = archive.superseded_since(manifest.revision)
+    return manifest.updated_posts + changed + removed + abs(archive.counts()[1] + removed - manifest.posts)
 
 
 def drop_other_generations(engine: Engine, generation: str) -> None:

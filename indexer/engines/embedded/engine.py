@@ -104,12 +104,19 @@ class EmbeddedEngine:
         self._publish(replace(listing, manifest=manifest, forum_vectors=table, vectors=vectors))
 
     def worth_rewriting(self) -> list[str]:
-        """Every segment costs each query a little, so the updates' segments are joined now and then."""
+        """Every segment costs each query a little, so the updates' segments are joined now and then.
+
+        One that outweighs all the smaller ones is left alone, or every seventh reply would pay for it.
+        """
         listing, index = self._current()
         if len(listing.segments) - listing.built_segments < MOST_UPDATE_SEGMENTS:
             return []
         threads = index.everything()
-        return threads.take(np.flatnonzero(threads.parts >= listing.built_segments)).ids()
+        sizes = np.bincount(threads.parts, threads.column("posts"), len(listing.segments))
+        joined = sorted(range(listing.built_segments, len(sizes)), key=sizes.__getitem__)
+        while len(joined) > 2 and sizes[joined[-1]] > sizes[joined[:-1]].sum():
+            joined.pop()
+        return threads.take(np.flatnonzero(np.isin(threads.parts, joined))).ids()
 
     def keep_import_record(self, record: bytes) -> None:
         """Whoever can read this index has the data folder."""
