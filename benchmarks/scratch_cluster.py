@@ -12,7 +12,7 @@ from tests.servers import VERSIONS, Node
 from threadseek.evaluation.trec import read_queries
 from threadseek.forum.archive.ingest import ingest
 from threadseek.forum.progress import show_progress
-from threadseek.forum.settings import ClusterSettings, Settings
+from threadseek.forum.settings import ClusterSettings, MeaningSettings, Settings
 from threadseek.meaning.cache import FILE_NAME
 from threadseek.pipeline import refresh_index
 
@@ -36,13 +36,18 @@ def read_arguments(description: str | None) -> tuple[Path, list[str], str, Path 
 
 @contextmanager
 def imported(
-    posts: Path, nodes: Sequence[Node] = (), shards: int = 1, replicas: int = 0, encoded: Path | None = None
+    posts: Path,
+    nodes: Sequence[Node] = (),
+    shards: int = 1,
+    replicas: int = 0,
+    encoded: Path | None = None,
+    meaning: MeaningSettings | None = None,
 ) -> Iterator[Settings]:
     """With no nodes, the embedded engine holds the index."""
     url, prefix = ",".join(node.url for node in nodes), f"benchmark{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as folder:
         cluster = ClusterSettings(url=url, index_prefix=prefix, shards=shards, replicas=replicas)
-        settings = Settings(data=folder, elasticsearch=cluster)
+        settings = Settings(data=folder, elasticsearch=cluster, meaning=meaning or MeaningSettings())
         ingest(settings, [str(posts)])
         if encoded:
             shutil.copyfile(encoded, Path(folder, FILE_NAME))

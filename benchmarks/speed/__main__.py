@@ -1,5 +1,7 @@
 """python -m benchmarks.speed DATA [PART...]. Needs Linux, wrk, and the `bench` and `test` extras."""
 
+import shutil
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -11,18 +13,17 @@ from urllib.parse import quote, urlsplit
 
 import click
 
-from benchmarks import reconstruction, server_peer
+from benchmarks import server_peer
 from benchmarks.quality.markdown import markdown_table, place_figures
 from benchmarks.scratch_cluster import imported
 from benchmarks.speed import corpora, ours, peers, serving
+from benchmarks.speed.timing import RUNS, median_of
 from tests.servers import running
 from threadseek.forum.importers.post_file import read_posts
-from threadseek.forum.settings import Settings
-from threadseek.forum.thread import group_threads
 from threadseek.writing import import_and_index
 
 DOCS = Path(__file__).parents[2] / "docs"
-TOP, PEER_SECONDS, NEW_POSTS, REFERENCE_THREADS = 10, 4, 100, 1_500
+TOP, PEER_SECONDS, NEW_POSTS = 10, 4, 100
 QUERY_COLUMNS = ["Index, s", "Short", "Long", "Phrase", "Filtered"]
 
 
@@ -44,7 +45,11 @@ class Bench:
         if not self.imports:  # compile the loops, once for all
             ours.timed(self.folder / "first", "import", self.corpus("small"))
         if name not in self.imports:
-            self.imports[name] = ours.timed(self.folder / name, "import", self.corpus(name))
+            costs = []
+            for _ in range(RUNS):
+                shutil.rmtree(self.folder / name, ignore_errors=True)
+                costs.append(ours.timed(self.folder / name, "import", self.corpus(name)))
+            self.imports[name] = sorted(costs, key=lambda cost: cost.seconds)[RUNS // 2]
         return self.folder / name
 
 
@@ -54,32 +59,36 @@ def rate(search: Callable[[Sequence, int], object] | None, queries: Sequence) ->
         return None
     search(queries[:2], TOP)
     count = 4
-    while True:
+
+    def seconds() -> float:
         start = time.perf_counter()
         search(queries[:count], TOP)
-        seconds = time.perf_counter() - start
-        if seconds > PEER_SECONDS / 2 or count >= len(queries):
-            return min(count, len(queries)) / seconds
+        return time.perf_counter() - start
+
+    while seconds() <= PEER_SECONDS / 2 and count < len(queries):
         count *= 4
+    return min(count, len(queries)) / median_of(seconds)
 
 
 def side_by_side(bench: Bench, name: str, kinds: Sequence[type[peers.Peer]]) -> str:
     data, queries = bench.archive(name), bench.queries
     syntax, rows = ours.Syntax(data), []
-    for ranker in ("dialogue", "default"):
+    for ranker in ("dialogue", "words"):
         plain = [ours.run_rate(data, texts, ranker) for texts in (queries.short, queries.long)]
         special = (
             [rate(syntax.phrase, queries.phrase), rate(syntax.filtered, queries.filtered)]
-            if ranker == "default"
+            if ranker == "words"
             else [None, None]
         )
         rows.append([f"**Threadseek**, `{ranker}`", bench.imports[name].seconds, *plain, *special])
-    posts = read_posts(bench.corpus(name))
-    posts = posts if len(kinds) == 1 else list(posts)
+    held = None if len(kinds) == 1 else list(read_posts(bench.corpus(name)))
     for kind in kinds:
-        peer = kind(posts)
+        index_seconds = median_of(
+            lambda kind=kind: kind(held or read_posts(bench.corpus(name))).index_seconds
+        )
+        peer = kind(held or read_posts(bench.corpus(name)))
         searches = (peer.plain, peer.plain, peer.phrase, peer.filtered)
-        rows.append([peer.name, peer.index_seconds, *map(rate, searches, vars(queries).values())])
+        rows.append([peer.name, index_seconds, *map(rate, searches, vars(queries).values())])
         del peer, searches
     shown = [
         [label, *(value and f"{value:,.{int(value < 100)}f}" for value in values)] for label, *values in rows
@@ -114,7 +123,7 @@ def server(bench: Bench) -> str:
         our_rate = serving.requests_a_second(url, requests, bench.folder)
     with (
         running("elasticsearch", heap="2g", quick=False) as nodes,
-        imported(bench.corpus("large"), nodes) as settings,
+        imported(bench.corpus("large"), nodes, meaning=ours.NO_ENCODER) as settings,
         server_peer.plain_index(settings, read_posts(bench.corpus("large"))) as plain,
     ):
         requests = [(urlsplit(plain.search_url).path, plain.snippet_request(text)) for text in texts]
@@ -145,18 +154,19 @@ def commands(bench: Bench) -> str:
         "`--help`": ["--help"],
         "`search`, from a cold shell": ["search", queries.short[0]],
         "`ask`, from a cold shell": ["ask", queries.long[0]],
-        "`evaluate search`, 473 queries, default ranker": [
+        "`evaluate search`, 473 queries, `words`": [
             "evaluate",
             "search",
             "--ranker",
-            "default",
+            "words",
             "--queries",
             slicer / "queries.tsv",
             "--qrels",
             slicer / "threads.qrels",
         ],
     }.items():
-        rows.append([label, f"{min(ours.timed(data, *arguments).seconds for _ in range(3)):.2f} s"])
+        seconds = statistics.median(ours.timed(data, *arguments).seconds for _ in range(RUNS))
+        rows.append([label, f"{seconds:.2f} s"])
     with serving.site(data) as url:
         for label, paths in {
             "Results page, median": [f"/search?q={quote(text)}" for text in queries.short[:200]],
@@ -166,30 +176,22 @@ def commands(bench: Bench) -> str:
             rows.append([label, f"{serving.median_milliseconds(url, paths):.1f} ms"])
     parts = (
         corpora.save(unseen[first:][:NEW_POSTS], bench.folder / "new.jsonl.zst")
-        for first in range(0, 6000, 1000)
+        for first in range(0, 2 * RUNS * 1000, 1000)
     )
 
     def in_this_process(part: Path) -> float:
         start = time.perf_counter()
-        import_and_index(Settings(data=str(data)), [str(part)])
+        import_and_index(ours.settings(data), [str(part)])
         return time.perf_counter() - start
 
     for label, seconds in (
-        ("`import`", min(ours.timed(data, "import", part).seconds for part in islice(parts, 3))),
-        ("a running process, as `serve --refresh` does", min(map(in_this_process, parts))),
+        ("`import`", median_of(lambda: ours.timed(data, "import", next(parts)).seconds)),
+        ("a running process, as `serve --refresh` does", median_of(lambda: in_this_process(next(parts)))),
     ):
         share = seconds / bench.imports["large"].seconds
         rows.append(
             [f"Adding {NEW_POSTS} posts by {label}", f"{seconds:.2f} s, {share:.1%} of the whole import"]
         )
-    threads = group_threads(unseen)
-    compiled, dense = reconstruction.measure(threads[:: len(threads) // REFERENCE_THREADS])
-    rows.append(
-        [
-            "The paper's model, against dense tables",
-            f"{compiled:,.0f} posts a second, {compiled / dense:,.0f} times",
-        ]
-    )
     return markdown_table(["On the large corpus", ""], rows)
 
 

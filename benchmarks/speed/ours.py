@@ -1,4 +1,4 @@
-"""Threadseek, timed through its command line."""
+"""Threadseek, without the encoder, timed through its command line."""
 
 import os
 import subprocess
@@ -11,7 +11,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.speed.peers import Peer, Rankings
-from threadseek.forum.settings import ENVIRONMENT_PREFIX, Settings
+from benchmarks.speed.timing import median_of
+from threadseek.forum.settings import ENVIRONMENT_PREFIX, MeaningSettings, Settings
 from threadseek.search.query.filters import conditions_of
 from threadseek.search.query.syntax import parse
 from threadseek.search.searcher import Searcher
@@ -19,6 +20,7 @@ from threadseek.search.searcher import Searcher
 COMMAND = [sys.executable, "-m", "threadseek"]
 SAMPLE_SECONDS = 0.2
 RUN_SECONDS = 15
+NO_ENCODER = MeaningSettings(model="none")
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,18 @@ class Cost:
     peak_bytes: int  # resident, summed over the process and its workers
 
 
+def settings(data: Path) -> Settings:
+    return Settings(data=str(data), meaning=NO_ENCODER)
+
+
 def environment(data: Path) -> dict[str, str]:
     """Without the caller's settings. An installed package has its bytecode, so Python may write it."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)
-    return inherited | {f"{ENVIRONMENT_PREFIX}DATA": str(data)}
+    return inherited | {
+        f"{ENVIRONMENT_PREFIX}DATA": str(data),
+        f"{ENVIRONMENT_PREFIX}MEANING_MODEL": NO_ENCODER.model,
+    }
 
 
 def timed(data: Path, *arguments: object, one_core: bool = False) -> Cost:
@@ -50,24 +59,27 @@ def timed(data: Path, *arguments: object, one_core: bool = False) -> Cost:
 
 def run_rate(data: Path, queries: Sequence[str], ranker: str) -> float:
     """Queries a second through `run`, start-up included. Nothing is cached, so the queries may repeat."""
-    file, rate = data.with_suffix(".tsv"), 0.0
-    for seconds in (0, 0, RUN_SECONDS):  # compile, find the pace, measure
-        count = max(int(rate * seconds), min(len(queries), 2000))
+    file = data.with_suffix(".tsv")
+
+    def measure(count: int) -> float:
         file.write_text(
             "".join(f"{number}\t{text}\n" for number, text in enumerate(islice(cycle(queries), count))),
             "utf-8",
         )
         arguments = ("run", file, "--posts", "--depth", 10, "--ranker", ranker)
-        rate = count / timed(data, *arguments, one_core=True).seconds
-        rate *= 1 if seconds else 2  # start-up weighs more in a short run
-    return rate
+        return count / timed(data, *arguments, one_core=True).seconds
+
+    fewest = min(len(queries), 2000)
+    measure(fewest)  # compiles
+    count = max(int(2 * measure(fewest) * RUN_SECONDS), fewest)  # start-up weighs more in a short run
+    return median_of(lambda: measure(count))
 
 
 class Syntax(Peer):
-    """`run` reads plain words, so phrases and filters are timed in this process, with the default ranker."""
+    """`run` reads plain words, so phrases and filters are timed in this process, with the `words` ranker."""
 
     def __init__(self, data: Path) -> None:
-        self._snapshot = Searcher(Settings(data=str(data))).snapshot()
+        self._snapshot = Searcher(settings(data)).snapshot()
 
     def phrase(self, queries: Sequence[str], depth: int) -> Rankings:
         return [self._search(f'"{text}"', depth) for text in queries]
@@ -78,8 +90,8 @@ class Syntax(Peer):
     def _search(self, text: str, depth: int) -> list[str]:
         query = parse(text)
         words = self._snapshot.words(query.words())
-        ranking = self._snapshot.ranker.posts(
-            words, conditions_of(query, words, self._snapshot.language), depth
+        ranking = self._snapshot.rankers["words"].posts(
+            words, conditions_of(query, words, self._snapshot.language, {}, posts=True), depth
         )
         return ranking.found.ids()
 

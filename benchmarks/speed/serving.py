@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.speed.ours import COMMAND, environment
+from benchmarks.speed.timing import median_of
 
 CLIENTS, SECONDS, START_SECONDS = 8, 15, 180
 SCRIPT = """
@@ -59,8 +60,13 @@ def requests_a_second(
     listed.write_text("".join(f"{path}\t{json.dumps(body) if body else ''}\n" for path, body in requests))
     script.write_text(SCRIPT % listed)
     command = ["wrk", "-t1", f"-c{CLIENTS}", f"-d{SECONDS}s", "--timeout", "30s", "-s", str(script), url]
-    for _ in range(warm_ups + 1):
-        report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    for _ in range(warm_ups):
+        subprocess.run(command, check=True, capture_output=True)
+    return median_of(lambda: _rate(command))
+
+
+def _rate(command: Sequence[str]) -> float:
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     if "Non-2xx" in report:
         raise RuntimeError(f"Some requests failed:\n{report}")
     return float(re.search(r"Requests/sec:\s*(\S+)", report)[1])
