@@ -51,6 +51,7 @@ def test_a_web_server_with_no_archive_serves_every_page(
     cluster_settings, embedded_site, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("threadseek.indexer.engines.cluster.writer.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.PIECE_BYTES", 2_000)
     bare = replace(imported(cluster_settings), data=str(tmp_path / "none"))
     site = create_app(bare).test_client()
     for page in PAGES:
