@@ -7,6 +7,7 @@ import logging
 import select
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable
 from itertools import cycle
@@ -25,6 +26,7 @@ MOST_PIPELINED = 8
 LONG_BACKLOG = 16  # requests that wait for a thread
 LONGEST_PAUSE_SECONDS = 1.0
 IDLE_SECONDS = 75  # longer than common proxies keep an idle connection, so that they close it first
+GRACE_SECONDS = 0.5  # for a newcomer to be heard, when every other connection has a request
 HEADER_BYTES = 32_768  # besides the address, which may hold a pasted page
 POLL_SECONDS = 0.5
 LOOPBACK = ("127.0.0.1", "::1")
@@ -107,7 +109,9 @@ class Connections:
             self._backlog.may_start.set()
         wasyncore.loop(seconds, use_poll=True, map=self._sockets, count=1)
         if len(self) > self._most and (waiting := [each for each in self._channels() if not each.requests]):
-            min(waiting, key=lambda channel: channel.last_activity).handle_close()
+            silent = min(waiting, key=lambda channel: channel.last_activity)
+            if time.time() - silent.last_activity > GRACE_SECONDS:
+                silent.handle_close()
 
     def _channels(self) -> list[Any]:
         return list(self._server.active_channels.values())

@@ -125,7 +125,7 @@ def overlaps(bags: Bags, post_rows: Ints, earlier: Int32s) -> Float32s:
                     np.float64(rarities[ours]),
                     np.float64(weights[ours]) * np.float64(weights[theirs]),
                 )
-                share = rarity**2 / int(uses_before[ours])
+                share = rarity**2 / max(int(uses_before[ours]), 1)  # none, for a root against itself
                 cosine += product
                 rare += product * rarity**2
                 introduced += rarity**2 * (uses_before[theirs] == 0)
