@@ -13,6 +13,7 @@ import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Floats, Int32s, Ints
+from threadseek.forum.arrays.key_table import first_places
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.schema.curation import Curation
 from threadseek.indexer.schema.postings import Postings
@@ -136,6 +137,8 @@ class Candidates:
     @classmethod
     def union(cls, lists: Sequence["Candidates"]) -> "Candidates":
         """The lists' threads in turn, each once."""
+        if len(lists) == 1:
+            return lists[0].threads().first_of_each_thread()
         records = {id(part): part for found in lists for part in found.records}
         numbers = {identity: number for number, identity in enumerate(records)}
         parts = [
@@ -145,7 +148,10 @@ class Candidates:
             np.concatenate([getattr(found, name) for found in lists]) for name in ("rows", "scores")
         )
         joined = cls(list(records.values()), np.concatenate(parts), rows, np.full_like(rows, ABSENT), scores)
-        return joined.take(np.sort(np.unique(joined.column("key"), return_index=True)[1]))
+        return joined.first_of_each_thread()
+
+    def first_of_each_thread(self) -> "Candidates":
+        return self.take(first_places(self.column("key")))
 
     def threads(self) -> "Candidates":
         return Candidates(self.records, self.parts, self.rows, np.full_like(self.posts, ABSENT), self.scores)

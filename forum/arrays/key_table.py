@@ -35,3 +35,17 @@ def _look_up(keys: Ints, slots: Ints, numbers: Int32s) -> Int32s:
     for at in range(len(keys)):
         found[at] = numbers[find_slot(slots, keys[at])]
     return found
+
+
+@compiled
+def first_places(keys: Ints) -> Ints:
+    """Where each distinct key first stands, ascending."""
+    slots, places = np.zeros(table_size(len(keys)), np.int64), np.empty(len(keys), np.int64)
+    count, had_zero = 0, False
+    for at in range(len(keys)):
+        slot = find_slot(slots, keys[at])
+        if slots[slot] != keys[at] or not (keys[at] or had_zero):
+            places[count] = at
+            count += 1
+        slots[slot], had_zero = keys[at], had_zero or keys[at] == 0
+    return places[:count]

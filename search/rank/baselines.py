@@ -47,7 +47,7 @@ class Baselines:
             return self._index.top_posts(words.weighted(), depth)
         for limit in (min(POSTS_A_THREAD * depth, MOST_POSTS), MOST_POSTS):
             found = self._index.top_posts(words.weighted(), limit)
-            threads = _first_of_each_thread(found)
+            threads = found.first_of_each_thread()
             if len(threads) >= depth or len(found) < limit or limit == MOST_POSTS:
                 break
         return threads.take(slice(depth))
@@ -80,7 +80,7 @@ class Baselines:
         order = scored[np.lexsort((-(ties[scored] & TIE_MASK), -scores[scored]))]
         found = posts_at(threads, starts, order)
         found.scores = scores[order]
-        return (found if posts else _first_of_each_thread(found)).take(slice(depth))
+        return (found if posts else found.first_of_each_thread()).take(slice(depth))
 
     def post_scores(self, threads: Candidates, ranker: str, words: Words) -> Floats:
         """For each post of each thread in turn, in the units of stored weights."""
@@ -131,10 +131,6 @@ class Baselines:
                 )
         firsts = offsets(self.everything.column("posts")).tolist()
         return BM25Okapi(corpus or [[0]]), dict(zip(keys, firsts, strict=False))
-
-
-def _first_of_each_thread(posts: Candidates) -> Candidates:
-    return posts.take(np.sort(np.unique(posts.column("key"), return_index=True)[1]))
 
 
 @compiled

@@ -38,7 +38,9 @@ def _passing(threads: Candidates, conditions: Conditions) -> Candidates:
     passing = np.zeros(len(threads), np.bool_)
     for records, places in threads.by_part():
         rows = threads.rows[places]
-        passing[places] = np.isin(rows, conditions.passing_threads(records, rows))
+        passed = np.zeros(len(records.threads), np.bool_)
+        passed[conditions.passing_threads(records, rows)] = True
+        passing[places] = passed[rows]
     return threads.take(np.flatnonzero(passing))
 
 

@@ -143,7 +143,8 @@ def _best_passing(
     ties = segment.thread_columns.ties
     if (holding := _holding(segment, NO_ROWS, conditions)) is not None:
         scores *= holding
-    conditions = replace(conditions, wording=(), spared=())
+    if conditions.wording:
+        conditions = replace(conditions, wording=(), spared=())
     rows, _ = best(scores, ties, FIRST_TRY * limit)
     passing = conditions.passing_threads(segment.records, rows)
     if len(passing) >= limit or len(rows) < FIRST_TRY * limit:
