@@ -19,7 +19,7 @@ from threadseek.search.results import Answer, Answers, ThreadSummary
 from threadseek.search.snapshot import Snapshot
 
 # The least confidence for `ask` to answer, for a further answer, and for a card that nobody asked for.
-FIRST_BAR, FURTHER_BAR, CARD_BAR = 0.17, 0.12, 0.45
+FIRST_BAR, FURTHER_BAR, CARD_BAR = 0.17, 0.08, 0.45
 SIMILAR_BAR = 0.03
 NEAREST_THREADS, MOST_AGREEING, COMPARED, MOST_POINTERS = 5, 3, 20, 50
 NOTHING_FOUND = "Nothing in this forum looks like an answer to that."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from threadseek.search.snapshot import Snapshot
 
 QUERIES_AT_ONCE = 500
 GIVEN_ORDER_WEIGHT = 0.8  # on the log of a thread's rank; 0.6 to 1 did best on SemEval's training sets
+ORDERED = 0.15  # a correlation with our scores that no shuffled run has
 
 
 def run(
@@ -49,8 +51,13 @@ def rerank(
     ranker: str = "default",
 ) -> Iterator[tuple[str, dict[str, float]]]:
     """Exactly the given candidates, reordered. Those that the index lacks go last, at minus infinity."""
-    for query, words, threads in given_threads(snapshot, queries, given, unit):
-        found = _scores(snapshot, threads, words, unit, ranker)
+    scored = {
+        query: _scores(snapshot, threads, words, unit, ranker)
+        for query, words, threads in given_threads(snapshot, queries, given, unit)
+    }
+    weight = 0 if ranker in BASELINES else _worth_of_order(scored.values())
+    for query, (names, own, ranks) in scored.items():
+        found = dict(zip(names, (own - weight * ranks).tolist(), strict=True))
         scores = {name: found.get(name, -np.inf) for name in given[query]}
         yield query, dict(sorted(scores.items(), key=lambda item: -item[1]))
 
@@ -75,27 +82,43 @@ def given_threads(
         yield query, words, threads_holding(everything, rows, given[query])
 
 
-def _scores(
-    snapshot: Snapshot, threads: Candidates, words: Words, unit: Unit, ranker: str
-) -> dict[str, float]:
-    if not len(threads):
-        return {}
-    learned = snapshot.rankers.get(ranker, snapshot.rankers["words"])
-    evidence = learned.gather(words, threads)
+class _Scored(NamedTuple):
+    names: list[str]
     scores: Floats
+    ranks: Floats  # the log of each one's thread's rank in the given run
+
+
+def _scores(snapshot: Snapshot, threads: Candidates, words: Words, unit: Unit, ranker: str) -> _Scored:
+    if not len(threads):
+        return _Scored([], np.zeros(0), np.zeros(0))
+    learned = snapshot.rankers.get(ranker, snapshot.rankers["words"])
+    evidence, ranks = learned.gather(words, threads), np.log1p(np.arange(len(threads)))
     if ranker in BASELINES:
         scores = snapshot.baselines.post_scores(threads, ranker, words) / UNITS_A_NAT
         scores = np.maximum.reduceat(scores, evidence.post_starts[:-1]) if unit == "threads" else scores
     else:
-        # Whatever made the run knew things that we do not, such as clicks, so its order counts too.
-        scores = -GIVEN_ORDER_WEIGHT * np.log1p(np.arange(len(threads)))
-        if unit == "threads":
-            scores += learned.thread_scores(evidence)
-        else:
-            of_posts = learned.answer_scores if unit == "answers" else learned.post_scores
-            scores = scores[evidence.thread_of_posts()] + of_posts(evidence)
-    scored = threads if unit == "threads" else evidence.as_posts(np.arange(len(scores)))
-    return _by_id(scored, scores)
+        by_unit = {
+            "threads": learned.thread_scores,
+            "posts": learned.post_scores,
+            "answers": learned.answer_scores,
+        }
+        scores = by_unit[unit](evidence)
+    if unit == "threads":
+        return _Scored(threads.ids(), scores, ranks)
+    return _Scored(evidence.as_posts(np.arange(len(scores))).ids(), scores, ranks[evidence.thread_of_posts()])
+
+
+def _worth_of_order(scored: Iterable[_Scored]) -> float:
+    """Whatever made a run knew things that we do not, such as clicks, so its order counts too.
+
+    A list that was pooled or shuffled has no order, which shows in that it has nothing in common with ours.
+    """
+    likenesses = [
+        -np.corrcoef(each.scores, each.ranks)[0, 1]
+        for each in scored
+        if len(each.names) and np.ptp(each.scores) and np.ptp(each.ranks)
+    ]
+    return GIVEN_ORDER_WEIGHT * float(np.clip(np.mean(likenesses or [1]) / ORDERED, 0, 1))
 
 
 def _by_id(found: Candidates, scores: Floats) -> dict[str, float]:
