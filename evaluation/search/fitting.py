@@ -180,13 +180,12 @@ def _compact(evidence: CandidateFeatures, with_posts: bool) -> CandidateFeatures
     """Thousands are held at once, so they keep no vectors, and their features at half the size."""
     if with_posts:
         evidence.finish_posts()
-    of_threads: dict[str, Any]
-    of_posts: dict[str, Any]
-    of_threads, of_posts = (
-        {name: column.astype(np.float32) for name, column in features.items()}
-        for features in (evidence.of_threads, evidence.of_posts if with_posts else {})
-    )
+    of_threads, of_posts = _halved(evidence.of_threads), _halved(evidence.of_posts if with_posts else {})
     return replace(evidence, of_threads=of_threads, of_posts=of_posts, agreement=None, deferred=[])
+
+
+def _halved(features: dict[str, Floats]) -> dict[str, Any]:
+    return {name: column.astype(np.float32) for name, column in features.items()}
 
 
 def _of(model: SearchModel, kind: str) -> RankerModel:

@@ -26,7 +26,11 @@ ATOM = {"": "http://www.w3.org/2005/Atom"}
     ],
 )
 def test_the_api_and_the_command_line_give_the_same_document(client, site_settings, address, arguments):
-    printed = CliRunner().invoke(cli, [*arguments, "--json"], env={"THREADSEEK_DATA": site_settings.data})
+    variables = {
+        "THREADSEEK_DATA": site_settings.data,
+        "THREADSEEK_MEANING_MODEL": site_settings.meaning.model,
+    }
+    printed = CliRunner().invoke(cli, [*arguments, "--json"], env=variables)
     assert client.get(address).json == json.loads(printed.stdout)
 
 
