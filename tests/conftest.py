@@ -19,6 +19,8 @@ def pytest_configure():
     """No test may reach the archive or the cluster that the developer's shell points to."""
     for variable in [name for name in os.environ if name.startswith(ENVIRONMENT_PREFIX)]:
         del os.environ[variable]
+    # Commands would each load the encoder. Tests of meaning pass their own settings, and get it.
+    os.environ[f"{ENVIRONMENT_PREFIX}MEANING_MODEL"] = "none"
     # A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -39,6 +39,15 @@ def visible(data):
     return [(hit.post_id, hit.snippet, hit.score, len(searcher.thread(hit.thread_id).posts)) for hit in hits]
 
 
+def shown(data):
+    """Without scores and order, which change once more when the vectors follow the words."""
+    return without_scores(visible(data))
+
+
+def without_scores(hits):
+    return sorted((post_id, snippet, posts) for post_id, snippet, _, posts in hits)
+
+
 def in_child(prepare, data, arguments):
     """Run a command in a forked process. Returns whether it finished."""
 
@@ -90,7 +99,7 @@ def case(request, tmp_path_factory):
 
 def check_and_repeat(data, case):
     _, arguments, before, after, exported = case
-    assert visible(data) in (before, after)
+    assert shown(data) in map(without_scores, (before, after))
     invoke(data, *arguments)
     assert (visible(data), invoke(data, "export")) == (after, exported)
     assert status_of(data)["in_sync"]
@@ -135,7 +144,7 @@ def test_a_full_disk_loses_nothing(case, tmp_path):
                 ballast.write_bytes(bytes(8 << 20))
             os.truncate(ballast, ballast.stat().st_size - spare)
             assert not in_child(lambda: None, data, arguments)
-            assert visible(data) in (before, after)
+            assert shown(data) in map(without_scores, (before, after))
             ballast.unlink()
             check_and_repeat(data, case)
     finally:

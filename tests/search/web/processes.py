@@ -17,7 +17,8 @@ def command(*arguments):
 
 def environment(**variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("THREADSEEK_")}
-    return kept | {"THREADSEEK_WORKERS": "1"} | {name: str(value) for name, value in variables.items()}
+    light = {"THREADSEEK_WORKERS": "1", "THREADSEEK_MEANING_MODEL": "none"}
+    return kept | light | {name: str(value) for name, value in variables.items()}
 
 
 @contextmanager
