@@ -13,7 +13,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-JOBS = {"demo": (".", ["threadseek", "serve", "--demo"]), "test": (".[test]", ["pytest"])}
+JOBS = {
+    "demo": (".", ["threadseek", "serve", "--demo"]),
+    "test": (".[test]", ["pytest", "--numprocesses", "2", "--dist", "loadgroup"]),
+}
 LINKED = ["--config-settings", "editable_mode=strict"]  # a tree of links, which mypy and editors can follow
 
 

@@ -25,6 +25,15 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In parallel, one process takes all of a server's tests, so that it starts once. The rest go by file."""
+    for item in items:
+        chosen = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        kinds = [value for value in chosen if isinstance(value, str) and value in SERVERS]
+        item.add_marker(pytest.mark.xdist_group(kinds[0] if kinds else item.nodeid.partition("::")[0]))
+
+
 class ServerPool:
     """Starts each kind of server on first use, and keeps it for the session."""
 

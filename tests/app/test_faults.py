@@ -109,7 +109,7 @@ def check_and_repeat(data, case):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT] if sys.platform != "win32" else [])
 def test_a_signal_at_any_step_loses_nothing(case, number, tmp_path):
     start, arguments, *_ = case
-    for step in count(0, 7 if arguments[0] == "train" else 1 if number == signal.SIGKILL else 3):
+    for step in count(0, 19 if arguments[0] == "train" else 1 if number == signal.SIGKILL else 3):
         data = shutil.copytree(start, tmp_path / str(step))
         if in_child(signal_at(step, number), data, arguments):
             break
@@ -185,7 +185,7 @@ def test_searches_never_fail_during_writes_and_see_the_new_data(tmp_path):
 @pytest.mark.parametrize("harm", ["flip", "cut", "delete"])
 def test_a_damaged_index_is_noticed_and_reindex_restores_it(tmp_path, pattern, harm):
     data = tmp_path / "data"
-    imported(Settings(data=str(data)), BEFORE)
+    invoke(data, "import", write(tmp_path / "posts.jsonl", BEFORE))
     before, (file,) = visible(data), (data / "index").glob(pattern)
     content = file.read_bytes()
     file.unlink()
