@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled
+from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled
 from threadseek.forum.text.framing import APPENDED, MARKED, UNSUSPECTED, WRAPPED, frame_posts
-from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, LAST_OWN_KIND, NO_SOURCE, OWN, QUOTE
+from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, NO_SOURCE, OWN, QUOTE
 from threadseek.forum.text.line_shapes import (
     BLANK,
     CODELIKE,
@@ -41,10 +41,6 @@ class Layout:
     margins: Int32s  # [lines] how many more of a QUOTE line's word triples its source has than any other post
     line_posts: Int32s  # [lines] the post that the line is in
     shapes: Ints  # [lines] see forum.line_shapes
-
-    def own_tokens(self) -> Bools:
-        """[tokens] whether the token is the author's own."""
-        return np.repeat(self.kinds <= LAST_OWN_KIND, np.diff(self.line_tokens))
 
 
 def lay_out(bodies: Tokens, thread_posts: Ints, language: str) -> Layout:
