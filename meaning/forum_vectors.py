@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from threadseek.forum.arrays.jit import Bools, Float32s, Ints, compiled, offsets
+from threadseek.forum.arrays.key_table import KeyTable
+from threadseek.forum.arrays.ragged import places
 from threadseek.forum.text.terms import COMMON_BIT
 from threadseek.forum.text.tokens import tokenizer
 from threadseek.meaning.quantised import Int8s, quantise, unit
@@ -47,12 +48,15 @@ class ForumVectors(NamedTuple):
 
     def rows_of(self, terms: Ints) -> Ints:
         """Of those that it knows."""
-        places, known = _look_up(self.terms, terms)
-        return places[known]
+        rows, known = _look_up(self.terms, terms)
+        return rows[known]
 
     def encode(self, bags: Bags) -> Int8s:
-        texts, used = _over_used_terms(*_rows(self.terms, bags))
-        return quantise(texts @ (self.table[used] * self.lengths[used, None]))
+        terms, columns = np.unique(bags.terms, return_inverse=True)
+        rows, known = _look_up(self.terms, terms)
+        rows, numbers = rows[known], np.cumsum(known) - 1
+        vectors = self.table[rows] * self.lengths[rows, None]
+        return quantise(_sums(vectors, *_kept(numbers[columns], bags.starts, known[columns])))
 
 
 def learn(bags: Bags, pairs: Ints, groups: Ints, shares: Float32s) -> ForumVectors:
@@ -63,19 +67,19 @@ def learn(bags: Bags, pairs: Ints, groups: Ints, shares: Float32s) -> ForumVecto
     chance = np.random.default_rng(0)
     table = chance.standard_normal((len(terms), DIMENSIONS), np.float32)
     table *= (rarities / np.sqrt(DIMENSIONS)).astype(np.float32)[:, None]
-    (holding, _), squares = _over_used_terms(*_rows(terms, bags)), np.full(len(terms), 1e-8, np.float32)
+    all_rows = KeyTable(terms).look_up(bags.terms).astype(np.int64)
+    all_rows, all_starts = _kept(all_rows, bags.starts, all_rows < len(terms))
+    squares = np.full(len(terms), 1e-8, np.float32)
     for chosen in _batches(pairs, groups, shares, chance):
-        texts = holding[chosen]
-        texts.data *= chance.random(texts.nnz) >= DROPPED  # so that no pair rests on one word
-        texts.eliminate_zeros()
-        texts, used = _over_used_terms(texts.indices, texts.indptr)
-        vectors = table[used]
-        gradients = _gradients(texts @ vectors)
-        squares[used] += texts.T @ np.mean(gradients**2, axis=1)  # Adagrad, with one sum for each term
-        texts.data *= (RATE / np.sqrt(squares[used]))[texts.indices]
-        vectors -= texts.T @ gradients
-        table[used] = vectors
-    return ForumVectors(terms, quantise(table), np.linalg.norm(table, axis=1))
+        sizes = all_starts[chosen + 1] - all_starts[chosen]
+        starts = offsets(sizes)
+        rows = all_rows[all_starts[chosen].repeat(sizes) + places(starts)]
+        rows, starts = _kept(rows, starts, chance.random(len(rows)) >= DROPPED)  # no pair rests on one word
+        gradients = _gradients(_sums(table, rows, starts))
+        _descend(table, squares, rows, starts, gradients, np.mean(gradients**2, axis=1))
+    parts = np.array_split(table, 16)  # each makes copies of itself on the way
+    lengths = np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
+    return ForumVectors(terms, np.concatenate([quantise(part) for part in parts]), lengths)
 
 
 def _batches(pairs: Ints, groups: Ints, shares: Float32s, chance: np.random.Generator) -> list[Ints]:
@@ -94,31 +98,64 @@ def _gradients(sums: Float32s) -> Float32s:
     """Of the softmax loss in both directions, by each text's sum."""
     vectors = unit(sums)
     firsts, seconds = np.split(vectors, 2)
-    odds = np.exp(np.float32(SHARPNESS) * (firsts @ seconds.T))
-    errors = odds / odds.sum(0) + odds / odds.sum(1)[:, None] - 2 * np.eye(len(odds), dtype=np.float32)
+    odds = firsts @ seconds.T  # worked on in place: new arrays of this size cost more than the products
+    odds *= np.float32(SHARPNESS)
+    np.exp(odds, out=odds)
+    errors = odds / odds.sum(0)
+    odds /= odds.sum(1)[:, None]
+    errors += odds
+    errors[np.diag_indices_from(errors)] -= 2
     pulls = np.vstack((errors @ seconds, errors.T @ firsts))
     pulls -= vectors * np.einsum("ij,ij->i", pulls, vectors)[:, None]
-    gradients: Float32s = pulls / np.maximum(np.einsum("ij,ij->i", sums, vectors), np.float32(1e-3))[:, None]
-    return gradients
+    pulls /= np.maximum(np.einsum("ij,ij->i", sums, vectors), np.float32(1e-3))[:, None]
+    return pulls
 
 
 def _look_up(terms: Ints, wanted: Ints) -> tuple[Ints, Bools]:
-    places = terms.searchsorted(wanted)
-    known = places < len(terms)
-    known[known] = terms[places[known]] == wanted[known]
-    return places, known
+    rows = terms.searchsorted(wanted)
+    known = rows < len(terms)
+    known[known] = terms[rows[known]] == wanted[known]
+    return rows, known
 
 
-def _rows(terms: Ints, bags: Bags) -> tuple[Ints, Ints]:
-    """The bags as rows of the table, without the terms that it lacks."""
-    places, known = _look_up(terms, bags.terms)
-    return places[known], offsets(known)[bags.starts]
+def _kept(rows: Ints, starts: Ints, chosen: Bools) -> tuple[Ints, Ints]:
+    return rows[chosen], offsets(chosen)[starts]
 
 
-def _over_used_terms(rows: Ints, starts: Ints) -> tuple[csr_array, Ints]:
-    """[texts, used terms] 1 where the text has the term; and those terms' rows."""
-    used, columns = np.unique(rows, return_inverse=True)
-    return csr_array((np.ones(len(rows), np.float32), columns, starts), (len(starts) - 1, len(used))), used
+@compiled
+def _sums(table: Float32s, rows: Ints, starts: Ints) -> Float32s:
+    """[texts, DIMENSIONS] of each text's rows of the table."""
+    sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
+    for text in range(len(sums)):
+        total = sums[text]
+        for row in rows[starts[text] : starts[text + 1]]:
+            total += table[row]
+    return sums
+
+
+@compiled
+def _descend(
+    table: Float32s, squares: Float32s, rows: Ints, starts: Ints, gradients: Float32s, text_squares: Float32s
+) -> None:
+    """Move each term against the gradients of its texts: Adagrad, with one sum of squares for each term."""
+    # A term's uses form a chain, from the latest back.
+    latest, earlier, texts = np.full(len(table), -1), np.empty_like(rows), np.empty_like(rows)
+    for text in range(len(gradients)):
+        for use in range(starts[text], starts[text + 1]):
+            earlier[use], texts[use], latest[rows[use]] = latest[rows[use]], text, use
+    step = np.empty(table.shape[1], np.float32)
+    for row in range(len(table)):
+        use = latest[row]
+        if use < 0:
+            continue
+        step[:] = 0
+        while use >= 0:
+            step += gradients[texts[use]]
+            squares[row] += text_squares[texts[use]]
+            use = earlier[use]
+        step *= np.float32(RATE) / np.sqrt(squares[row])
+        vector = table[row]
+        vector -= step
 
 
 @compiled

@@ -164,6 +164,7 @@ class Archive:
         for each in self.corrections():
             if each.kind == "answer":
                 choices[each.thread_id].append(each.post_id)
+        stand_ins = stand_ins and any(self._rows("SELECT 1 FROM lost_openings LIMIT 1"))
         for thread in self._imported_threads(ids):
             if stand_ins and any(self._rows(lost, [salted_key(salt, "thread", thread.thread_id)])):
                 thread = with_stand_in(thread)
@@ -180,9 +181,10 @@ class Archive:
             for _, members in groupby(everything, attrgetter("thread_id")):
                 yield Thread.from_posts(list(members))
             return
-        for thread_id in ids:
-            if posts := list(self._posts(THREAD_RECORDS, [thread_id])):
-                yield Thread.from_posts(posts)
+        with explained(self.path):
+            for thread_id in ids:
+                if records := self._database.execute(THREAD_RECORDS, [thread_id]).fetchall():
+                    yield Thread.from_posts([decode_post(record) for (record,) in records])
 
     def _facts(self, columns: str) -> tuple[Any, ...]:
         rows: list[tuple[Any, ...]] = list(self._rows(f"SELECT {columns} FROM archive"))

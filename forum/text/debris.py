@@ -1,7 +1,7 @@
 """What a forum's page leaves in text that was copied from it: captions of pictures, and names of emoji."""
 
 import re
-from functools import lru_cache
+from functools import cache
 
 # Discourse's caption runs a file's name into its measures: "image1650×435 39.9 KB".
 _MEASURES = re.compile(r"×\d{1,5} \d{1,4}(?:[.,]\d{1,2})? (?:[KMG]B|[KM]o|Bytes)[ \t\r]*$", re.MULTILINE)
@@ -58,11 +58,16 @@ def with_emoji(text: str) -> str:
     )
 
 
-@lru_cache(maxsize=1024)
 def _emoji(name: str) -> str | None:
-    if name in _OTHER_NAMES:
-        return _OTHER_NAMES[name]
+    return _OTHER_NAMES.get(name) or _library_names().get(f":{name}:")
+
+
+@cache
+def _library_names() -> dict[str, str]:
+    """The library's own look-up runs through all its emoji for each name, and most names asked are none."""
     import emoji
 
-    found = emoji.emojize(f":{name}:", language="alias")
-    return None if found.startswith(":") else found
+    qualified = emoji.STATUS["fully_qualified"]
+    known = [(sign, facts) for sign, facts in emoji.EMOJI_DATA.items() if facts["status"] <= qualified]
+    names = {facts["en"]: sign for sign, facts in reversed(known)}
+    return names | {alias: sign for sign, facts in reversed(known) for alias in facts.get("alias", ())}

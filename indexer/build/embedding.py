@@ -1,17 +1,17 @@
 """Threads as vectors: which of their texts are encoded, and which teach the forum's own vectors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import offsets
+from threadseek.forum.arrays.jit import Floats, Int32s, Ints, offsets
 from threadseek.forum.text.terms import stable_hash
-from threadseek.indexer.schema.documents import PostDocument, ThreadDocument, own_text
+from threadseek.indexer.schema.documents import PostDocument, ThreadDocument, decode_document, own_lines
 from threadseek.indexer.schema.vectors import LEAST_ANSWER_CHANCE, TITLE, VectorBatch, Vectors
 from threadseek.meaning.forum_vectors import DIMENSIONS, Bags, ForumVectors, learn
 from threadseek.meaning.quantised import Int8s, quantise
-from threadseek.meaning.texts import REPLY_TOKENS, Text
+from threadseek.meaning.texts import CHARACTERS_READ, QUESTION_TOKENS, REPLY_TOKENS, Text
 
 ANSWER_SHARE = 0.7  # of an exchange's vector, beside the title's 1 and the question's 1
 # How often a thread teaches by each kind of pair.
@@ -38,28 +38,53 @@ def chosen_posts(thread: ThreadDocument) -> list[int]:
 
 def texts_of(thread: ThreadDocument) -> list[Text]:
     """The title, and then the chosen posts."""
-    question = Text.opening(f"{thread.title}\n{own_text(thread.posts[0])}")
-    others = (Text.opening(own_text(thread.posts[at]), REPLY_TOKENS) for at in chosen_posts(thread)[1:])
+    question = _opening(thread.posts[0], heading=f"{thread.title}\n")
+    others = (_opening(thread.posts[at], REPLY_TOKENS) for at in chosen_posts(thread)[1:])
     return [Text.opening(thread.title), question, *others]
 
 
+def _opening(post: PostDocument, tokens: int = QUESTION_TOKENS, heading: str = "") -> Text:
+    text = own_lines(post)
+    if len(heading) + len(text) > tokens * CHARACTERS_READ:  # indentation must not crowd out words
+        text = " ".join(text.split())
+    return Text.opening(heading + text, tokens)
+
+
+class Chosen(NamedTuple):
+    """The texts of some threads that get a vector. Reading them is most of the work, so workers do that."""
+
+    keys: Ints  # [threads]
+    starts: Ints  # [threads + 1] in the texts
+    posts: Int32s  # [texts] counted from the root, or TITLE
+    bags: Bags
+    texts: list[Text]  # if they were kept, for an encoder
+    exchanges: Ints  # [exchanges, 4] the thread's place, and the texts of its title, question and answer
+
+    @classmethod
+    def read(cls, stored: Sequence[bytes], language: str, keep_texts: bool) -> "Chosen":
+        threads = [decode_document(document) for document in stored]
+        texts = [text for thread in threads for text in texts_of(thread)]
+        chosen = [[TITLE, *chosen_posts(thread)] for thread in threads]
+        starts = offsets([len(numbers) for numbers in chosen])
+        exchanges = [
+            (place, title, title + question, title + answer)
+            for place, (thread, numbers, title) in enumerate(
+                zip(threads, chosen, starts.tolist(), strict=False)
+            )
+            for question, answer in _exchanges([thread.posts[number] for number in numbers[1:]])
+        ]
+        keys = np.array([stable_hash(thread.thread_id) for thread in threads], np.int64)
+        bags = Bags.of([text.words for text in texts], language)
+        posts = np.concatenate(chosen).astype(np.int32)
+        return cls(keys, starts, posts, bags, texts if keep_texts else [], np.array(exchanges))
+
+
 def embed(
-    threads: Sequence[ThreadDocument],
-    forum_vectors: ForumVectors,
-    language: str,
-    encode: Callable[[Sequence[Text]], Int8s] | None,
+    chosen: Chosen, forum_vectors: ForumVectors, encode: Callable[[Sequence[Text]], Int8s] | None
 ) -> VectorBatch:
-    texts = [text for thread in threads for text in texts_of(thread)]
-    table = forum_vectors.encode(Bags.of([text.words for text in texts], language))
-    table = np.hstack((table, encode(texts))) if encode else table
-    chosen = [[TITLE, *chosen_posts(thread)] for thread in threads]
-    starts = offsets([len(numbers) for numbers in chosen])
-    exchanges = [
-        (place, title, title + question, title + answer)
-        for place, (thread, numbers, title) in enumerate(zip(threads, chosen, starts.tolist(), strict=False))
-        for question, answer in _exchanges([thread.posts[number] for number in numbers[1:]])
-    ]
-    places, titles, questions, answers = np.array(exchanges).T
+    table = forum_vectors.encode(chosen.bags)
+    table = np.hstack((table, encode(chosen.texts))) if encode else table
+    places, titles, questions, answers = chosen.exchanges.T
     # A later member's question has drifted from the title.
     title_shares = np.where(questions == titles + 1, 1, 0.5)[:, None]
     sums = (title_shares * table[titles] + table[questions] + ANSWER_SHARE * table[answers]).astype(
@@ -67,8 +92,8 @@ def embed(
     )
     parts = np.hsplit(sums, [DIMENSIONS] if encode else [])
     return VectorBatch(
-        np.array([stable_hash(thread.thread_id) for thread in threads], np.int64),
-        Vectors(starts, np.concatenate(chosen).astype(np.int32), table),
+        chosen.keys,
+        Vectors(chosen.starts, chosen.posts, table),
         np.hstack([quantise(part) for part in parts]),
         places,
     )
@@ -84,37 +109,47 @@ def _exchanges(posts: Sequence[PostDocument]) -> list[tuple[int, int]]:
     return list(answers.items())
 
 
-@dataclass(slots=True)
-class Pairs:
+class Pairs(NamedTuple):
     """Texts that belong together, by the reply trees and the answers."""
 
-    language: str
-    bags: list[Bags]
-    rows: list[tuple[int, int, int, float]]  # two texts, their thread, and the pair's share of it
-    texts: int = 0
-    threads: int = 0
+    bags: Bags
+    texts: Ints  # [pairs, 2]
+    sizes: Ints  # [threads] how many pairs
+    shares: Floats  # [pairs] of their thread
 
-    def add(self, threads: Sequence[ThreadDocument]) -> None:
+    @classmethod
+    def read(cls, stored: Sequence[bytes], language: str) -> "Pairs":
         texts: list[str] = []
-        for thread in threads:
+        rows, sizes = [], []
+        for thread in map(decode_document, stored):
             posts = thread.posts[:MOST_TEACHING_POSTS]
-            own = [thread.title, *(Text.opening(own_text(post)).words for post in posts)]
-            first = self.texts + len(texts)
-            rows = [
-                (first + one, first + other, self.threads, share)
+            own = [thread.title, *(_opening(post).words for post in posts)]
+            pairs = [
+                (len(texts) + one, len(texts) + other, share)
                 for one, other, share in _pairs(posts)
                 if own[one] and own[other] and own[one] != own[other] and share
             ]
-            self.rows += rows
-            self.threads += bool(rows)
+            rows += pairs
+            sizes.append(len(pairs))
             texts += own
-        self.bags.append(Bags.of(texts, self.language))
-        self.texts += len(texts)
+        table = np.array(rows).reshape(-1, 3)
+        return cls(
+            Bags.of(texts, language), table[:, :2].astype(np.int64), np.array(sizes, np.int64), table[:, 2]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        firsts = offsets([len(part.bags.starts) - 1 for part in parts])
+        return cls(
+            Bags.joined([part.bags for part in parts]),
+            np.concatenate([part.texts + first for part, first in zip(parts, firsts, strict=False)]),
+            np.concatenate([part.sizes for part in parts]),
+            np.concatenate([part.shares for part in parts]),
+        )
 
     def learn(self) -> ForumVectors:
-        rows = np.array(self.rows).reshape(-1, 4)
-        whole = rows.astype(np.int64)
-        return learn(Bags.joined(self.bags), whole[:, :2], whole[:, 2], rows[:, 3].astype(np.float32))
+        threads = np.arange(len(self.sizes)).repeat(self.sizes)
+        return learn(self.bags, self.texts, threads, self.shares.astype(np.float32))
 
 
 def _pairs(posts: Sequence[PostDocument]) -> list[tuple[int, int, float]]:

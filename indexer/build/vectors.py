@@ -12,7 +12,8 @@ import numpy as np
 from threadseek.forum.arrays.files import replacing
 from threadseek.forum.progress import progress
 from threadseek.forum.settings import DEFAULT_ENCODER, Settings
-from threadseek.indexer.build.embedding import Pairs, embed, texts_of
+from threadseek.indexer.build.embedding import Chosen, Pairs, embed, texts_of
+from threadseek.indexer.build.workers import Workers
 from threadseek.indexer.engine import Engine, Index
 from threadseek.indexer.schema.documents import ThreadDocument, decode_document
 from threadseek.indexer.schema.pack import pack
@@ -20,14 +21,18 @@ from threadseek.indexer.schema.vectors import TABLE_FILE, Space, VectorBatch
 from threadseek.meaning.cache import VectorCache
 from threadseek.meaning.forum_vectors import DIMENSIONS, ForumVectors
 from threadseek.meaning.hub import UnreachableError, model_folder
+from threadseek.meaning.quantised import Int8s
+from threadseek.meaning.texts import Text
 
 if TYPE_CHECKING:
     from threadseek.meaning.encoder import Encoder
 
 THREADS_AT_ONCE = 1_000
+THREADS_A_WORKER = 5_000  # starting a process is not worth fewer
 THREADS_A_STEP = 100  # of the progress bar, and of what an interruption loses
 LANGUAGE_SAMPLE = 300
 MOST_LESSONS = 25_000
+READ_WHILE_LEARNING = 40_000  # threads; learning takes one core for about as long
 MAY_BE_ENGLISH = ("english", "porter", "none")
 
 
@@ -51,24 +56,25 @@ def add_vectors(
                 for threads in _threads(index, lacking.tolist(), THREADS_A_STEP):
                     encode([text for thread in threads for text in texts_of(thread)])
                     advance(len(threads))
-        if manifest.space:
-            forum_vectors = ForumVectors(**index.forum_vectors())
-        else:
-            forum_vectors, lessons = _learn(index, lacking.tolist())
-            space = msgspec.structs.replace(space, lessons=lessons)
-        with writing():
-            index = engine.open()
-            if index.manifest.generation != manifest.generation or index.manifest.space != manifest.space:
-                continue
-            if not manifest.space:
-                with replacing(engine.folder / manifest.generation / TABLE_FILE) as file:
-                    file.write(pack(forum_vectors._asdict()))
-
-            def embedded(keys: Sequence[int]) -> Iterator[VectorBatch]:
-                for threads in _threads(index, keys):  # noqa: B023 (it is used up in this turn)
-                    yield embed(threads, forum_vectors, manifest.language, encode)  # noqa: B023
-
-            engine.add_vectors(space, embedded)
+        with Workers(min(settings.worker_count, len(lacking) // THREADS_A_WORKER)) as workers:
+            read = partial(Chosen.read, language=manifest.language, keep_texts=bool(encode))
+            if manifest.space:
+                forum_vectors = ForumVectors(**index.forum_vectors())
+            else:
+                with progress("Learning the jargon", min(len(lacking), MOST_LESSONS), "threads") as advance:
+                    pairs = Pairs.joined(list(_lessons(index, lacking.tolist(), workers, advance)))
+                    workers.prepare(read, _stored(index, lacking[:READ_WHILE_LEARNING].tolist()))
+                    forum_vectors = pairs.learn()
+                space = msgspec.structs.replace(space, lessons=int(np.count_nonzero(pairs.sizes)))
+                del pairs
+            with writing():
+                index = engine.open()
+                if index.manifest.generation != manifest.generation or index.manifest.space != manifest.space:
+                    continue
+                if not manifest.space:
+                    with replacing(engine.folder / manifest.generation / TABLE_FILE) as file:
+                        file.write(pack(forum_vectors._asdict()))
+                engine.add_vectors(space, partial(_embedded, index, workers, read, forum_vectors, encode))
 
 
 def erase_unused_vectors(settings: Settings, index: Index) -> None:
@@ -128,22 +134,37 @@ def _new_encoder(settings: Settings, index: Index) -> tuple["Encoder | None", Sp
     )
 
 
-def _learn(index: Index, keys: list[int]) -> tuple[ForumVectors, int]:
+def _lessons(
+    index: Index, keys: list[int], workers: Workers, advance: Callable[[int], object]
+) -> Iterator[Pairs]:
     """Keys are hashes, so the lowest are a fair sample, and the same one on every engine."""
-    pairs, sample = Pairs(index.manifest.language, [], []), sorted(keys)[:MOST_LESSONS]
-    with progress("Learning the jargon", len(sample), "threads") as advance:
-        for threads in _threads(index, sample):
-            pairs.add(threads)
-            advance(len(threads))
-        return pairs.learn(), pairs.threads
+    read = partial(Pairs.read, language=index.manifest.language)
+    for pairs in workers.map(read, _stored(index, sorted(keys)[:MOST_LESSONS])):
+        advance(len(pairs.sizes))
+        yield pairs
 
 
-def _threads(
-    index: Index, keys: Sequence[int], step: int = THREADS_AT_ONCE
-) -> Iterator[list[ThreadDocument]]:
+def _embedded(
+    index: Index,
+    workers: Workers,
+    read: Callable[[list[bytes]], Chosen],
+    forum_vectors: ForumVectors,
+    encode: Callable[[Sequence[Text]], Int8s] | None,
+    keys: Sequence[int],
+) -> Iterator[VectorBatch]:
+    for chosen in workers.map(read, _stored(index, keys)):
+        yield embed(chosen, forum_vectors, encode)
+
+
+def _threads(index: Index, keys: Sequence[int], step: int = 0) -> Iterator[list[ThreadDocument]]:
+    return ([decode_document(document) for document in stored] for stored in _stored(index, keys, step))
+
+
+def _stored(index: Index, keys: Sequence[int], step: int = 0) -> Iterator[list[bytes]]:
+    step = step or THREADS_AT_ONCE
     for first in range(0, len(keys), step):
         if stored := list(filter(None, index.documents(keys[first : first + step]))):
-            yield [decode_document(document) for document in stored]
+            yield stored
 
 
 @cache  # `serve --refresh` comes here again and again

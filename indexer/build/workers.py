@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Self, TypeVar
+from contextlib import suppress
+from typing import Any, Self, TypeVar
 
 from threadseek.forum.errors import ThreadseekError
 
@@ -24,6 +25,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self._ahead = TASKS_AHEAD * count
+        self._early: deque[tuple[tuple[object, object], Future[Any]]] = deque()
         context = multiprocessing.get_context("spawn")
         self._pool = (
             ProcessPoolExecutor(count, context, _follow_parent, (gc.get_threshold(),)) if count > 1 else None
@@ -36,6 +38,12 @@ class Workers:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
+    def prepare(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> None:
+        """Work on what `map` is likely to be given next, in this order, while this process is busy."""
+        if self._pool:
+            with suppress(BrokenProcessPool):  # `map` reports it
+                self._early.extend(((function, task), self._pool.submit(function, task)) for task in tasks)
+
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         if self._pool is None:
             yield from map(function, tasks)
@@ -43,7 +51,10 @@ class Workers:
         waiting: deque[Future[Result]] = deque()
         try:
             for task in tasks:
-                waiting.append(self._pool.submit(function, task))
+                begun, future = self._early.popleft() if self._early else (None, None)
+                waiting.append(
+                    future if future and begun == (function, task) else self._pool.submit(function, task)
+                )
                 if len(waiting) >= self._ahead:
                     yield waiting.popleft().result()
             while waiting:
