@@ -6,7 +6,7 @@ Given the same batches, every engine returns the same candidates in the same ord
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -23,7 +23,7 @@ from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.schema.vectors import Space, VectorBatch, Vectors
 from threadseek.meaning.quantised import Int8s
 
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 STATISTICS_FILE = "statistics.pack"
 TIE_BITS = 40  # equal scores are ordered by the low bits of the record's key, the highest first
 TIE_MASK = (1 << TIE_BITS) - 1
@@ -74,7 +74,7 @@ class WeightedTerms(NamedTuple):
 
     def check(self) -> None:
         """Past the limit, the embedded engine's scores would wrap round."""
-        if (total := int(self.weights.sum()) + self.prior_weight) > MAX_QUERY_WEIGHT:
+        if (total := sum(self.weights.tolist()) + self.prior_weight) > MAX_QUERY_WEIGHT:
             raise ValueError(f"The query's weights add up to {total}; the limit is {MAX_QUERY_WEIGHT}.")
 
 
@@ -106,6 +106,8 @@ class Candidates:
 
     def column(self, name: str) -> Ints:
         """An integer field of each candidate's thread."""
+        if len(self.records) == 1:
+            return self.records[0].threads[name][self.rows].astype(np.int64, copy=False)
         values = np.zeros(len(self), np.int64)
         for records, places in self.by_part():
             values[places] = records.threads[name][self.rows[places]]
@@ -137,24 +139,31 @@ class Candidates:
     @classmethod
     def union(cls, lists: Sequence["Candidates"]) -> "Candidates":
         """The lists' threads in turn, each once."""
-        if len(lists) == 1:
-            return lists[0].threads().first_of_each_thread()
-        records = {id(part): part for found in lists for part in found.records}
-        numbers = {identity: number for number, identity in enumerate(records)}
-        parts = [
-            np.array([numbers[id(part)] for part in found.records], np.int32)[found.parts] for found in lists
-        ]
-        rows, scores = (
-            np.concatenate([getattr(found, name) for found in lists]) for name in ("rows", "scores")
-        )
-        joined = cls(list(records.values()), np.concatenate(parts), rows, np.full_like(rows, ABSENT), scores)
+        records, parts = lists[0].records, [found.parts for found in lists]
+        if any(found.records is not records for found in lists):
+            records = list({id(part): part for found in lists for part in found.records}.values())
+            numbers = {id(part): number for number, part in enumerate(records)}
+            parts = [
+                np.array([numbers[id(part)] for part in found.records], np.int32)[found.parts]
+                for found in lists
+            ]
+        rows = np.concatenate([found.rows for found in lists])
+        scores: Any = np.concatenate([found.scores for found in lists])
+        joined = cls(records, np.concatenate(parts), rows, no_posts(len(rows)), scores)
         return joined.first_of_each_thread()
 
     def first_of_each_thread(self) -> "Candidates":
         return self.take(first_places(self.column("key")))
 
     def threads(self) -> "Candidates":
-        return Candidates(self.records, self.parts, self.rows, np.full_like(self.posts, ABSENT), self.scores)
+        return Candidates(self.records, self.parts, self.rows, no_posts(len(self.rows)), self.scores)
+
+
+def no_posts(count: int) -> Int32s:
+    """The `posts` of so many candidates that are threads."""
+    posts = np.empty(count, np.int32)
+    posts.fill(ABSENT)
+    return posts
 
 
 @dataclass(slots=True)

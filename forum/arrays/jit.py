@@ -87,4 +87,6 @@ def table_for(keys: Ints, others: int) -> Ints:
 
 def offsets(lengths: Any) -> Ints:
     """Where each of these consecutive runs starts, followed by where the last one ends."""
-    return np.concatenate((np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)))
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    starts[1:] = lengths
+    return np.add.accumulate(starts, out=starts)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled, inlined, offsets
 from threadseek.indexer.schema.records import UNDATED, Records, locate, post_at
@@ -17,7 +19,23 @@ Forms = tuple[Phrase, ...]  # ways to write one word, of which any will do
 EPOCH = date(1970, 1, 1).toordinal()
 
 
-@dataclass(frozen=True, slots=True)
+class Facets(NamedTuple):
+    """By a thread's field, the values of which it must have one."""
+
+    forum: tuple[int, ...]
+    site: tuple[int, ...]
+    year: tuple[int, ...]
+    state: tuple[int, ...]
+
+    def met_by(self, threads: NDArray[Any], rows: Int32s | slice) -> Bools:
+        met = np.ones(len(threads) if isinstance(rows, slice) else len(rows), np.bool_)
+        for column, values in zip(self._fields, self, strict=True):
+            if values:
+                met &= _is_in(threads[column][rows], values)
+        return met
+
+
+@dataclass(frozen=True)
 class Conditions:
     """A thread passes if it meets the first group and one of its posts meets all of the second.
 
@@ -51,26 +69,36 @@ class Conditions:
     def __bool__(self) -> bool:
         return self is not UNCONDITIONAL and self != UNCONDITIONAL
 
-    def passing_threads(self, records: Records, rows: Int32s) -> Int32s:
-        """Those of the rows that pass."""
-        wanted = {"key": self.threads, "forum": self.forums, "site": self.sites}
-        for column, values in (wanted | {"year": self.years, "state": self.states}).items():
-            if values:
-                found = records.threads[column][rows]
-                rows = rows[found == values[0] if len(values) == 1 else np.isin(found, values)]
+    @property
+    def facets(self) -> Facets:
+        return Facets(self.forums, self.sites, self.years, self.states)
+
+    @property
+    def concern_posts(self) -> bool:
+        """Whether a thread's posts must be read, its wording aside."""
+        return self._post_tests is not None
+
+    def passing_threads(self, records: Records, rows: Int32s) -> Bools:
+        """For each of the rows, whether it passes."""
+        passing = self.facets.met_by(records.threads, rows)
+        if self.threads:
+            passing &= _is_in(records.threads["key"][rows], self.threads)
         if self.wording:
-            worded = hold_wording(records, rows, self.wording)
-            rows = rows[
-                worded | np.isin(records.threads["key"][rows], self.spared) if self.spared else worded
-            ]
-        tests = self._post_tests()
-        if len(tests.kinds) or len(tests.authors) or len(tests.days):
-            rows = rows[(self.memory.passes if self.memory else _any_post_passes)(records, rows, tests)]
-        return rows
+            left = rows[passing]
+            spared = _is_in(records.threads["key"][left], self.spared)
+            passing[passing] = spared | hold_wording(records, left, self.wording)
+        if self.concern_posts:
+            passing[passing] = self.some_post_passes(records, rows[passing])
+        return passing
+
+    def some_post_passes(self, records: Records, rows: Int32s) -> Bools:
+        if (tests := self._post_tests) is None:
+            return np.ones(len(rows), np.bool_)
+        return (self.memory.passes if self.memory else _any_post_passes)(records, rows, tests)
 
     def passing_posts(self, records: Records, rows: Int32s) -> Bools:
         """For each post of each of the rows in turn, whether it passes."""
-        return _passing_posts(records, rows, self._post_tests())[0]
+        return _passing_posts(records, rows, self._post_tests or NO_TESTS)[0]
 
     def day_ranges(self) -> list[tuple[int, int]]:
         """A post's day must lie in one of these, ends included. Empty if dates do not matter."""
@@ -85,13 +113,16 @@ class Conditions:
         ranges = [(max(first, start), min(last, end)) for start, end in years or [(first, last)]]
         return [(start, end) for start, end in ranges if start <= end] or ranges[:1]
 
-    def _post_tests(self) -> "_PostTests":
+    @cached_property
+    def _post_tests(self) -> "_PostTests | None":
         groups: list[tuple[int, Forms]] = [(IN_TITLE, (phrase,)) for phrase in self.in_title]
         groups += [(IN_TITLE, forms) for forms in self.forms_in_title]
         groups += [(REQUIRED, (phrase,)) for phrase in self.required]
         groups += [(REQUIRED, forms) for forms in self.forms_in_post]
         groups += [(NOT_IN_TITLE, self.not_in_title), (EXCLUDED, self.excluded)]
-        return _PostTests.of(groups, self.authors, self.day_ranges())
+        days = self.day_ranges()
+        is_asked = self.authors or days or any(forms for _, forms in groups)
+        return _PostTests.of(groups, self.authors, days) if is_asked else None
 
 
 UNCONDITIONAL = Conditions()
@@ -147,18 +178,27 @@ class _PostTests(NamedTuple):
         )
 
 
+NO_TESTS = _PostTests.of([])
+
+
+def _is_in(found: NDArray[Any], values: tuple[int, ...]) -> Bools:
+    is_in: Bools = found == values[0] if len(values) == 1 else np.isin(found, values)
+    return is_in
+
+
 def _any_post_passes(records: Records, rows: Int32s, tests: _PostTests) -> Bools:
-    passes, starts = _passing_posts(records, rows, tests)
-    return np.logical_or.reduceat(passes, starts[:-1]) if len(rows) else passes
+    return _passing_posts(records, rows, tests)[1]
 
 
 @compiled
-def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[Bools, Ints]:
+def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[Bools, Bools]:
+    """Which posts pass, and which threads have such a post."""
     threads, posts = records.threads, records.posts
     starts = np.zeros(len(rows) + 1, np.int64)
     for place in range(len(rows)):
         starts[place + 1] = starts[place] + threads[rows[place]]["posts"]
     passes, has = np.ones(starts[-1], np.bool_), np.zeros(starts[-1], np.bool_)
+    some = np.zeros(len(rows), np.bool_)
     ranges = locate(records, rows[:0], tests.terms)
     for place in range(len(rows)):
         if place % ROWS_AT_ONCE == 0:
@@ -178,7 +218,9 @@ def _passing_posts(records: Records, rows: Int32s, tests: _PostTests) -> tuple[B
                 has[at], left = False, left or passes[at]
             if not left:
                 break
-    return passes, starts
+        for at in range(first, starts[place + 1]):
+            some[place] |= passes[at]
+    return passes, some
 
 
 @inlined

@@ -5,20 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from threadseek.forum.arrays.jit import Int32s, Ints, compiled, find_slot, table_size
-from threadseek.indexer.schema.records import ABSENT
+from threadseek.indexer.schema.records import ABSENT, find_term
 
 MAX_SLOTS = 1 << 24  # 200 MB
 
 
 class Counts(NamedTuple):
-    keys: Ints  # ascending
+    keys: Ints  # hashes, ascending
     counts: Int32s
 
     def of(self, keys: Ints) -> Int32s:
-        if not len(self.keys):
-            return np.zeros(len(keys), np.int32)
-        places = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        return np.where(self.keys[places] == keys, self.counts[places], np.int32(0))
+        return _look_up(self.keys, self.counts, keys)
 
 
 class Tally:
@@ -45,6 +42,16 @@ class Tally:
 
     def _allot(self, slots: int) -> None:
         self._keys, self._counts, self._used = np.zeros(slots, np.int64), np.zeros(slots, np.int32), 0
+
+
+@compiled
+def _look_up(known: Ints, counts: Int32s, keys: Ints) -> Int32s:
+    found = np.zeros(len(keys), np.int32)
+    for at in range(len(keys)):
+        place = find_term(known, 0, len(known), keys[at])
+        if place != ABSENT:
+            found[at] = counts[place]
+    return found
 
 
 @compiled

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, inlined
+from threadseek.forum.arrays.prefetch import prefetch
 from threadseek.forum.text.terms import fold, stable_hash
 
 UNDATED = -(2**31)
 SECONDS_A_DAY = 86_400
 ABSENT = -1
+NEAR_ENOUGH = 256  # among this many terms, walking from the likely place is fastest
 
 THREAD = np.dtype(
     [
@@ -161,7 +163,11 @@ def find_term(terms: Ints, first: int, count: int, term: Any) -> int:
     """Where `term` is among the sorted terms[first : first + count], or ABSENT."""
     if count == 0:
         return ABSENT
-    at = first + likely_place(term, count)
+    aim = likely_place(term, count)
+    at, spread = first + aim, count
+    while spread > NEAR_ENOUGH:  # each correction leaves about the square root of the miss
+        at = min(max(at + aim - likely_place(terms[at], count), first), first + count - 1)
+        spread >>= 6
     while at > first and terms[at] > term:
         at -= 1
     while at < first + count - 1 and terms[at] < term:
@@ -182,14 +188,15 @@ def occurrences(thread: Any, term_ends: Int32s, slot: int) -> tuple[int, int]:
 def locate(records: Records, rows: Int32s, terms: Ints) -> Ints:
     """[rows, terms, 2] the range of `positions` for each term in each thread.
 
-    The first loop only touches the places that the second reads: having no branches, its waits overlap.
+    The first loop asks for the places that the second reads, so that the waits for memory overlap.
     """
     ranges = np.empty((len(rows), len(terms), 2), np.int64)
     for place in range(len(rows)):
         thread = records.threads[rows[place]]
-        for term in range(len(terms) if thread["terms"] else 0):
+        for term in range(len(terms)):
             likely = thread["first_term"] + likely_place(terms[term], thread["terms"])
-            ranges[place, term, 0], ranges[place, term, 1] = records.terms[likely], records.term_ends[likely]
+            prefetch(records.terms, likely)
+            prefetch(records.term_ends, likely)
     for place in range(len(rows)):
         thread = records.threads[rows[place]]
         for term in range(len(terms)):

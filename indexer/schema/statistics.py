@@ -20,6 +20,7 @@ class Statistics:
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
         self.threads, self.posts, self._postings, self._title_postings = arrays["totals"].tolist()
+        self.size: int = self._postings + COLLECTION_PADDING
         self._frequencies = Counts(arrays["terms"], arrays["frequencies"])
         self.title_frequencies = Counts(arrays["title_terms"], arrays["title_frequencies"])
         self.endings = Counts(arrays["endings"], arrays["ending_threads"])
@@ -30,7 +31,7 @@ class Statistics:
 
     def backgrounds(self, terms: Ints) -> Floats:
         """P(term | collection), from document frequencies."""
-        backgrounds: Floats = self.frequencies(terms) / (self._postings + COLLECTION_PADDING)
+        backgrounds: Floats = self.frequencies(terms) / self.size
         return backgrounds
 
     def title_affinities(self, terms: Ints) -> Floats:

@@ -29,7 +29,11 @@ def by_meaning(search: Search, conditions: Conditions) -> Candidates | None:
 def by_dialogue(search: Search, conditions: Conditions) -> Candidates:
     """The threads of the posts whose structure-smoothed language models fit best."""
     found = search.index.top_posts(search.words.sought(), DIALOGUE_POSTS * (FILTERED if conditions else 1))
-    return _passing(Candidates.union([found]), conditions).take(slice(DIALOGUE_POSTS))
+    return (
+        _passing(found, conditions).first_of_each_thread().take(slice(DIALOGUE_POSTS))
+        if conditions
+        else found
+    )
 
 
 def _passing(threads: Candidates, conditions: Conditions) -> Candidates:
@@ -37,11 +41,8 @@ def _passing(threads: Candidates, conditions: Conditions) -> Candidates:
         return threads
     passing = np.zeros(len(threads), np.bool_)
     for records, places in threads.by_part():
-        rows = threads.rows[places]
-        passed = np.zeros(len(records.threads), np.bool_)
-        passed[conditions.passing_threads(records, rows)] = True
-        passing[places] = passed[rows]
-    return threads.take(np.flatnonzero(passing))
+        passing[places] = conditions.passing_threads(records, threads.rows[places])
+    return threads.take(passing.nonzero()[0])
 
 
 # Beside by_words, which alone goes on past the first window.

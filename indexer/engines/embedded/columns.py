@@ -1,4 +1,4 @@
-"""Weights by term, and the loops that add them up and pick the best."""
+"""Weights by term, and the loops that add them up."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, offsets
-from threadseek.indexer.engine import TIE_BITS
+from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints, compiled, inlined, offsets
 from threadseek.indexer.schema.postings import HELD_BIT, Postings
 from threadseek.indexer.schema.records import ABSENT, find_term
 
@@ -28,9 +27,13 @@ class Columns(NamedTuple):
     ties: Ints  # [documents, padded]
 
 
+def padded(documents: int) -> int:
+    return documents + -documents % PADDING
+
+
 def merge(pieces: Sequence[Postings], sizes: Sequence[int], ties: Ints) -> Columns:
     """Join postings whose documents follow one another; `sizes` counts each piece's documents."""
-    ties = np.append(ties, np.zeros(-len(ties) % PADDING, np.int64))
+    ties = np.append(ties, np.zeros(padded(len(ties)) - len(ties), np.int64))
     terms = np.concatenate([piece.terms for piece in pieces])
     terms.sort()
     terms = terms[np.diff(terms, prepend=~terms[:1]) != 0]
@@ -64,106 +67,58 @@ def _fill(columns: Columns, filled: Ints, piece: Postings, places: Int32s, first
                 filled[place] += 1
 
 
-@compiled
-def _add(columns: Columns, terms: Ints, multipliers: Ints, mask: int) -> Scores:
-    """Σ multiplier · (weight & mask) for every document."""
-    scores = np.zeros(len(columns.ties), np.uint16)
-    bits = np.uint8(mask)
+@inlined
+def find_columns(columns: Columns, terms: Ints, multipliers: Ints) -> Ints:
+    """[terms that have a column] its number, its multiplier, and how many of its weights have been read."""
+    found, count = np.zeros((len(terms), 3), np.int64), 0
     for place in range(len(terms)):
         term = find_term(columns.terms, 0, len(columns.terms), terms[place])
-        if term == ABSENT:
-            continue
-        weights = columns.weights[columns.starts[term] : columns.starts[term + 1]]
-        documents = columns.documents[columns.document_starts[term] : columns.document_starts[term + 1]]
-        multiplier = np.uint16(multipliers[place])
-        if len(documents):
-            for at in range(len(documents)):
-                scores[documents[at]] += np.uint16(multiplier * (weights[at] & bits))
-        else:
-            for at in range(len(weights)):
+        if term != ABSENT:
+            found[count, 0], found[count, 1] = term, multipliers[place]
+            count += 1
+    return found[:count]
+
+
+@inlined
+def add_next(columns: Columns, found: Ints, mask: int, first: int, scores: Scores) -> None:
+    """Add Σ multiplier · (weight & mask) for the next len(scores) documents, which begin at `first`."""
+    bits, end = np.uint8(mask), first + len(scores)
+    for place in range(len(found)):
+        term, multiplier, read = found[place, 0], np.uint16(found[place, 1]), found[place, 2]
+        weights = columns.weights[columns.starts[term] + read : columns.starts[term + 1]]
+        if columns.document_starts[term] == columns.document_starts[term + 1]:
+            for at in range(min(len(scores), len(weights))):  # a word of links alone is in no post
                 scores[at] += np.uint16(multiplier * (weights[at] & bits))
-    return scores
+            found[place, 2] = end
+            continue
+        documents = columns.documents[
+            columns.document_starts[term] + read : columns.document_starts[term + 1]
+        ]
+        for at in range(len(documents)):
+            if documents[at] >= end:
+                break
+            scores[np.uint32(documents[at] - first)] += np.uint16(multiplier * (weights[at] & bits))
+            read += 1
+        found[place, 2] = read
 
 
-@compiled
-def add_up(
-    columns: Columns, terms: Ints, multipliers: Ints, priors: Bytes, prior_weight: int, dead: Int32s
-) -> Scores:
-    scores = _add(columns, terms, multipliers, 255)
-    if prior_weight:
-        multiplier = np.uint16(prior_weight)
-        for at in range(len(priors)):
-            scores[at] += np.uint16(multiplier * priors[at] * (scores[at] > 0))
-    for document in dead:
-        scores[document] = 0
-    return scores
-
-
-def holding_all(columns: Columns, terms: Ints) -> NDArray[np.bool_]:
+def holding_all(columns: Columns, terms: Ints) -> Bools:
     """[documents, padded] whether a thread holds every one of the terms."""
-    holding: NDArray[np.bool_] = _add(columns, terms, np.ones(len(terms), np.int64), HELD_BIT) == len(terms)
-    return holding
+    return _sums(columns, terms, HELD_BIT) >= len(terms)
 
 
-def holding_any(columns: Columns, terms: Ints) -> NDArray[np.bool_]:
+def holding_any(columns: Columns, terms: Ints) -> Bools:
     """[documents, padded] whether a thread holds at least one of the terms."""
-    return _add(columns, terms, np.ones(len(terms), np.int64), HELD_BIT) > 0
+    return _sums(columns, terms, HELD_BIT) > 0
+
+
+def weighted_for_any(columns: Columns, terms: Ints) -> Bools:
+    """[documents, padded] whether a query with these terms gives it a score."""
+    return _sums(columns, terms, 255) > 0
 
 
 @compiled
-def best(scores: Scores, ties: Ints, limit: int) -> tuple[Int32s, Ints]:
-    """The top documents with a score, in order, and for each its score and tie as one number."""
-    peaks = _peaks(scores, FOLD)
-    floor = _floor(_peaks(peaks, FOLD) if len(peaks) >= 2 * FOLD * limit else peaks, limit)
-    orders, documents = np.zeros(limit, np.int64), np.zeros(limit, np.int32)
-    for column in range(len(peaks)):
-        if peaks[column] >= floor:
-            for document in range(column, len(scores), len(peaks)):
-                if scores[document] >= floor:
-                    order = int(scores[document]) << TIE_BITS | ties[document]
-                    if order > orders[0]:
-                        _replace_least(orders, documents, limit, order, document)
-    found = limit
-    for size in range(limit - 1, -1, -1):
-        least, document = orders[0], documents[0]
-        _replace_least(orders, documents, size, orders[size], documents[size])
-        orders[size], documents[size] = least, document
-        found -= least == 0
-    return documents[:found], orders[:found]
-
-
-@compiled
-def _peaks(scores: Scores, rows: int) -> Scores:
-    """Lay the scores out in rows and take each column's highest, which the processor does many at a time."""
-    peaks = np.zeros(len(scores) // rows, np.uint16)
-    for row in range(rows):
-        part = scores[row * len(peaks) : (row + 1) * len(peaks)]
-        for column in range(len(peaks)):
-            peaks[column] = max(peaks[column], part[column])
-    return peaks
-
-
-@compiled
-def _floor(peaks: Scores, limit: int) -> int:
-    """The limit-th highest peak. That many documents reach it, so no lower score need be looked at."""
-    floor = 0
-    for bit in range(15, -1, -1):
-        trial, reaching = np.uint16(floor | 1 << bit), np.int32(0)
-        for column in range(len(peaks)):
-            reaching = np.int32(reaching + (peaks[column] >= trial))
-        floor |= int(reaching >= limit) << bit
-    return max(floor, 1)
-
-
-@compiled
-def _replace_least(orders: Ints, documents: Int32s, size: int, order: int, document: int) -> None:
-    """Put an entry in place of the top of a binary min-heap."""
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += child + 1 < size and orders[child + 1] < orders[child]
-        if orders[child] >= order:
-            break
-        orders[at], documents[at] = orders[child], documents[child]
-        at = child
-    orders[at], documents[at] = order, document
+def _sums(columns: Columns, terms: Ints, mask: int) -> Scores:
+    sums = np.zeros(len(columns.ties), np.uint16)
+    add_next(columns, find_columns(columns, terms, np.ones_like(terms)), mask, 0, sums)
+    return sums

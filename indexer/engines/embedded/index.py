@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bools, Int32s, Ints, compiled
-from threadseek.indexer.engine import TIE_BITS, TIE_MASK, Candidates, Manifest, Matches, WeightedTerms
-from threadseek.indexer.engines.embedded.columns import Scores, add_up, best, holding_all, holding_any
+from threadseek.indexer.engine import (
+    NO_TERMS,
+    TIE_BITS,
+    TIE_MASK,
+    Candidates,
+    Manifest,
+    Matches,
+    WeightedTerms,
+    no_posts,
+)
+from threadseek.indexer.engines.embedded.columns import holding_all, holding_any, weighted_for_any
 from threadseek.indexer.engines.embedded.segment import Segment
-from threadseek.indexer.schema.conditions import Conditions, hold_wording
+from threadseek.indexer.engines.embedded.selection import top
+from threadseek.indexer.schema.conditions import Conditions, Forms, hold_wording
 from threadseek.indexer.schema.records import ABSENT, UNDATED
 from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.schema.vectors import Vectors
@@ -36,26 +45,17 @@ class EmbeddedIndex:
         query.check()
         found = []
         for segment in self.segments:
-            columns = segment.thread_columns
-            scores = add_up(
-                columns, query.terms, query.weights, segment.priors, query.prior_weight, segment.dead_threads
-            )
-            rows, orders = (
-                _best_passing(segment, scores, conditions, limit)
-                if conditions
-                else best(scores, columns.ties, limit)
-            )
-            found.append((rows, np.full(len(rows), ABSENT, np.int32), orders))
+            rows, orders = _best_passing(segment, query, conditions, limit)
+            found.append((rows, no_posts(len(rows)), orders))
         return self._best_of(found, limit)
 
     def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
         query.check()
         found = []
         for segment in self.segments:
-            columns = segment.post_columns
-            scores = add_up(columns, query.terms, query.weights, segment.priors, 0, segment.dead_posts)
-            posts, orders = best(scores, columns.ties, limit)
-            found.append((segment.post_rows[posts], segment.post_numbers[posts], orders))
+            columns, allowed = segment.post_columns, segment.allowed_posts
+            posts, orders = top(columns, query.terms, query.weights, segment.priors, 0, allowed, limit)
+            found.append((segment.post_rows.take(posts), segment.post_numbers.take(posts), orders))
         return self._best_of(found, limit)
 
     def count(self, held: Ints, conditions: Conditions) -> Matches:
@@ -121,7 +121,7 @@ class EmbeddedIndex:
 
     def _threads(self, rows: list[Int32s]) -> Candidates:
         parts = np.repeat(np.arange(len(rows), dtype=np.int32), [len(share) for share in rows])
-        posts, scores = np.full(len(parts), ABSENT, np.int32), np.zeros(len(parts), np.int64)
+        posts, scores = no_posts(len(parts)), np.zeros(len(parts), np.int64)
         return Candidates(self._records, parts, np.concatenate([NO_ROWS, *rows]), posts, scores)
 
     def _best_of(self, found: list[tuple[Int32s, Int32s, Ints]], limit: int) -> Candidates:
@@ -137,61 +137,68 @@ class EmbeddedIndex:
 
 
 def _best_passing(
-    segment: Segment, scores: Scores, conditions: Conditions, limit: int
+    segment: Segment, query: WeightedTerms, conditions: Conditions, limit: int
 ) -> tuple[Int32s, Ints]:
-    """Most conditions let enough of the best few threads through, which spares testing all the others."""
-    ties = segment.thread_columns.ties
-    if (holding := _holding(segment, NO_ROWS, conditions)) is not None:
-        scores *= holding
-    if conditions.wording:
-        conditions = replace(conditions, wording=(), spared=())
-    rows, _ = best(scores, ties, FIRST_TRY * limit)
-    passing = conditions.passing_threads(segment.records, rows)
+    def best(allowed: Bools, count: int) -> tuple[Int32s, Ints]:
+        terms, weights, prior_weight = query
+        return top(segment.thread_columns, terms, weights, segment.priors, prior_weight, allowed, count)
+
+    if not conditions:
+        return best(segment.allowed_threads, limit)
+    allowed = _possible(segment, NO_TERMS, conditions)
+    if not conditions.concern_posts:
+        return best(allowed, limit)
+    # Most conditions let enough of the best few threads through, which spares testing all the others.
+    rows, orders = best(allowed, FIRST_TRY * limit)
+    (passing,) = conditions.some_post_passes(segment.records, rows).nonzero()
     if len(passing) >= limit or len(rows) < FIRST_TRY * limit:
-        return passing[:limit], scores[passing[:limit]].astype(np.int64) << TIE_BITS | ties[passing[:limit]]
-    passing = conditions.passing_threads(segment.records, np.flatnonzero(scores > 0).astype(np.int32))
-    kept = np.zeros_like(scores)
-    kept[passing] = scores[passing]
-    return best(kept, ties, limit)
+        return rows[passing[:limit]], orders[passing[:limit]]
+    rows = np.flatnonzero(allowed & weighted_for_any(segment.thread_columns, query.terms)).astype(np.int32)
+    allowed[rows] = conditions.some_post_passes(segment.records, rows)
+    return best(allowed, limit)
 
 
 def _passing(segment: Segment, held: Ints, conditions: Conditions) -> Int32s:
-    holding = _holding(segment, held, conditions)
-    eligible = segment.alive if holding is None else segment.alive & holding[: len(segment.alive)]
-    rows = np.flatnonzero(eligible).astype(np.int32)
-    conditions = replace(conditions, wording=(), spared=())
-    return conditions.passing_threads(segment.records, rows) if conditions else rows
+    rows = np.flatnonzero(_possible(segment, held, conditions)).astype(np.int32)
+    return rows[conditions.some_post_passes(segment.records, rows)] if conditions.concern_posts else rows
 
 
-def _holding(segment: Segment, held: Ints | Int32s, conditions: Conditions) -> Bools | None:
-    """The weights rule out threads that lack a required word before any record is read. Settles `wording`."""
-    phrases = conditions.required + conditions.in_title
-    required = {*held.tolist(), *(term for phrase in phrases for term in phrase)}
-    holding = holding_all(segment.thread_columns, np.array(list(required), np.int64)) if required else None
-    if not conditions.wording:
-        return holding
-    worded = _worded(segment, conditions)
-    return worded if holding is None else worded & holding
+def _possible(segment: Segment, held: Ints, conditions: Conditions) -> Bools:
+    """[threads, padded] those that pass, but for the tests of their posts, which many are spared."""
+    possible = segment.with_facets(conditions.facets)
+    if conditions.threads:
+        possible &= _marked(segment, conditions.threads)
+    if len(held):
+        possible &= holding_all(segment.thread_columns, held)
+    for phrase in conditions.required + conditions.in_title:
+        possible &= segment.may_have(phrase)
+    if conditions.wording:
+        possible &= _worded(segment, conditions.wording, possible) | _marked(segment, conditions.spared)
+    return possible
 
 
-def _worded(segment: Segment, conditions: Conditions) -> Bools:
+def _marked(segment: Segment, keys: Sequence[int]) -> Bools:
+    marked = np.zeros(len(segment.thread_columns.ties), np.bool_)
+    rows = segment.rows_of(np.array(keys, np.int64))
+    marked[rows[rows != ABSENT]] = True
+    return marked
+
+
+def _worded(segment: Segment, wording: Sequence[Forms], among: Bools) -> Bools:
     """[threads, padded] Records are read only where a form of several words may be all that a thread has."""
     columns = segment.thread_columns
-    worded, doubts = np.ones(len(columns.ties), np.bool_), []
-    for forms in conditions.wording:
+    worded, doubts = among.copy(), []
+    for forms in wording:
         sure = holding_any(columns, np.array([form[0] for form in forms if len(form) == 1], np.int64))
         phrases = tuple(form for form in forms if len(form) > 1)
         possible = sure
         for phrase in phrases:
-            possible = possible | holding_all(columns, np.array(phrase, np.int64))
+            possible = possible | segment.may_have(phrase)
         worded &= possible
         doubts += [(sure, phrases)] if phrases else []
     for sure, phrases in doubts:
         rows = np.flatnonzero(worded & ~sure).astype(np.int32)
         worded[rows] = hold_wording(segment.records, rows, [phrases])
-    if conditions.spared:
-        rows = segment.rows_of(np.array(conditions.spared, np.int64))
-        worded[rows[rows != ABSENT]] = True
     return worded
 
 

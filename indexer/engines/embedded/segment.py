@@ -10,12 +10,16 @@ from zlib_ng import zlib_ng
 from threadseek.forum.arrays.files import Arrays
 from threadseek.forum.arrays.jit import Bools, Bytes, Int32s, Ints
 from threadseek.forum.errors import IndexUnusableError
-from threadseek.indexer.engines.embedded.columns import Columns
+from threadseek.indexer.engines.embedded.columns import Columns, holding_all
+from threadseek.indexer.engines.embedded.neighbours import may_have
+from threadseek.indexer.engines.embedded.selection import EVERY
 from threadseek.indexer.engines.embedded.vectors import SegmentVectors
 from threadseek.indexer.schema import records
+from threadseek.indexer.schema.conditions import Facets, Phrase
 from threadseek.indexer.schema.pack import from_array, map_file, unpack
 from threadseek.indexer.schema.records import ABSENT
 
+REMEMBERED_FACETS = 64
 READ_BYTES = 1 << 22
 CHECKSUM_BYTES = 1 << 18  # stays in the processor's cache
 
@@ -64,7 +68,10 @@ class Segment:
         rows = self.rows_of(dead_keys)
         self.dead_threads = rows[rows != ABSENT]
         self.alive[self.dead_threads] = False
-        self.dead_posts = np.flatnonzero(~self.alive[self.post_rows]).astype(np.int32)
+        self.allowed_threads = self.allowed_posts = EVERY  # as `top` takes them
+        if len(self.dead_threads):
+            self.allowed_threads, self.allowed_posts = self.alive, self.alive[self.post_rows]
+        self._by_facets: dict[Facets, Bools] = {}
         self.vectors = None if vectors is None else SegmentVectors(vectors, self.alive)
 
     def rows_of(self, keys: Ints) -> Int32s:
@@ -73,6 +80,24 @@ class Segment:
         places = np.minimum(sorted_keys.searchsorted(keys), len(sorted_keys) - 1)
         rows = self._arrays["key_rows"][places]
         return np.where((sorted_keys[places] == keys) & self.alive[rows], rows, np.int32(ABSENT))
+
+    def with_facets(self, facets: Facets) -> Bools:
+        """[threads, padded] the living threads of these forums, sites, years and states."""
+        if (found := self._by_facets.get(facets)) is None:
+            if len(self._by_facets) >= REMEMBERED_FACETS:
+                self._by_facets.clear()
+            found = np.zeros(len(self.thread_columns.ties), np.bool_)
+            found[: len(self.alive)] = self.alive & facets.met_by(self.records.threads, slice(None))
+            self._by_facets[facets] = found
+        return found.copy()
+
+    def may_have(self, phrase: Phrase) -> Bools:
+        """[threads, padded] False only where the thread lacks the phrase."""
+        columns = self.thread_columns
+        possible = holding_all(columns, np.array(phrase, np.int64))
+        if len(phrase) > 1:
+            possible &= may_have(self._arrays["neighbours"], len(columns.ties), phrase)
+        return possible
 
     def document(self, row: int) -> bytes:
         start, end = self._arrays["document_starts"][row : row + 2]

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from threadseek.forum.arrays.files import replacing
 from threadseek.forum.arrays.jit import Bytes, Ints, offsets
 from threadseek.indexer.engine import TIE_MASK, IndexedBatch
-from threadseek.indexer.engines.embedded.columns import merge
+from threadseek.indexer.engines.embedded.columns import merge, padded
+from threadseek.indexer.engines.embedded.neighbours import mark_neighbours
 from threadseek.indexer.engines.embedded.segment import READ_BYTES, Seal
 from threadseek.indexer.schema.pack import PackWriter, to_array
 from threadseek.indexer.schema.postings import Postings, priors
@@ -46,6 +47,9 @@ class _SegmentWriter:
 
     def write(self, batches: Iterator[IndexedBatch]) -> None:
         self._writer.add("documents", self._take(batches))
+        positions = sum(len(part.positions) for part in self._outlines)
+        rows = padded(len(self._forums))
+        self._writer.add("neighbours", [mark_neighbours(self._spooled_records(), positions, rows)])
         for field, spool in self._spools.items():
             self._writer.add(field, _read_back(spool, getattr(self._outlines[0], field).dtype))
             spool.close()
@@ -88,6 +92,14 @@ class _SegmentWriter:
             held += sum(array.nbytes for array in (*batch.post_weights, *batch.thread_weights))
             if held >= SEGMENT_BYTES:
                 return
+
+    def _spooled_records(self) -> Iterator[Records]:
+        for spool in self._spools.values():
+            spool.seek(0)
+        for outline in self._outlines:
+            like = outline._asdict()
+            arrays = [np.fromfile(self._spools[name], like[name].dtype, len(like[name])) for name in SPOOLED]
+            yield Records(outline.threads, *arrays)
 
     def _add_columns(self, name: str, weights: list[Postings], keys: list[Ints]) -> None:
         columns = merge(weights, [len(part) for part in keys], np.concatenate(keys) & TIE_MASK)
