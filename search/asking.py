@@ -90,8 +90,8 @@ def all_answers(snapshot: Snapshot, ranker: Ranker, words: Words, depth: int) ->
     """Scores by reply, the likeliest answer first, with no bar. A link's target precedes it, at its score."""
     evidence = ranker.candidates(words, UNCONDITIONAL, depth // 4 + 1, for_posts=True)
     replies = np.flatnonzero(evidence.of_posts["is the first post"] == 0)
-    later = (replies >= evidence.post_starts[evidence.head]).astype(np.int64)
-    places, scores = by_window(replies, later, ranker.answer_scores(evidence)[replies], depth)
+    later = [evidence.post_starts[evidence.head]]
+    places, scores = by_window(replies, later, ranker.answer_scores(evidence), depth)
     posts = evidence.as_posts(places)
     ranked = list(zip(posts.ids(), scores.tolist(), strict=True))
     is_shown = (posts.posts == posts.column("answer")) & (posts.column("links_out") > 0)

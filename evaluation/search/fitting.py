@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,7 +17,7 @@ from threadseek.learning.softmax import Choices
 from threadseek.search.asking import Replies
 from threadseek.search.query.terms import read_words
 from threadseek.search.rank import confidence
-from threadseek.search.rank.evidence import CandidateFeatures
+from threadseek.search.rank.evidence import CandidateFeatures, Features
 from threadseek.search.rank.exact_features import CODES_HELD, NAMES_MISSING, RAREST_MISSING
 from threadseek.search.rank.ranker import POST_FEATURES, THREAD_FEATURES, Ranker, Weights
 
@@ -180,12 +180,18 @@ def _compact(evidence: CandidateFeatures, with_posts: bool) -> CandidateFeatures
     """Thousands are held at once, so they keep no vectors, and their features at half the size."""
     if with_posts:
         evidence.finish_posts()
-    of_threads, of_posts = _halved(evidence.of_threads), _halved(evidence.of_posts if with_posts else {})
+    of_threads, of_posts = (
+        _halved(evidence.of_threads),
+        _halved(evidence.of_posts if with_posts else Features()),
+    )
     return replace(evidence, of_threads=of_threads, of_posts=of_posts, agreement=None, deferred=[])
 
 
-def _halved(features: dict[str, Floats]) -> dict[str, Any]:
-    return {name: column.astype(np.float32) for name, column in features.items()}
+def _halved(features: Features) -> Features:
+    halved = Features()
+    for names, table in features.tables:
+        halved.add(names, cast(Floats, table.astype(np.float32)))
+    return halved
 
 
 def _of(model: SearchModel, kind: str) -> RankerModel:

@@ -96,7 +96,7 @@ def within_limits(query: Query, language: str) -> bool:
     return (
         len(worded) <= MAX_CONDITIONS
         and sum(len(clause.text) for clause in distinct) <= MAX_FILTER_CHARACTERS
-        and len(tokenizer(language).tokenize(worded).terms) <= MAX_CONDITION_WORDS
+        and (not worded or len(tokenizer(language).tokenize(worded).terms) <= MAX_CONDITION_WORDS)
     )
 
 

@@ -33,9 +33,7 @@ class Words:
     thread: int = 0  # the key of the thread whose question this is, which is then no candidate
 
     def weighted(self, prior_weight: int = 0) -> WeightedTerms:
-        count = len(self.weights)
-        terms = np.fromiter(self.weights, np.int64, count)
-        return WeightedTerms(terms, np.fromiter(self.weights.values(), np.int64, count), prior_weight)
+        return _as_arrays(self.weights, prior_weight)
 
     def sought(self, prior_weight: int = 0) -> WeightedTerms:
         """What to ask an engine for: the terms and their variants, within MAX_QUERY_WEIGHT."""
@@ -43,11 +41,11 @@ class Words:
         if self.leads:  # a variant counts half for each word that it stands for, so that many drown no other
             weights = Counter(self.leads) | Counter({term: 2 * weight for term, weight in weights.items()})
             prior_weight *= 2
-        counts = np.fromiter(weights.values(), np.int64, len(weights))
-        if (total := int(counts.sum()) + prior_weight) > MAX_QUERY_WEIGHT:
-            room = MAX_QUERY_WEIGHT - len(counts)
-            counts, prior_weight = counts * room // total + 1, prior_weight * room // total
-        return WeightedTerms(np.fromiter(weights, np.int64, len(weights)), counts, prior_weight)
+        if (total := sum(weights.values()) + prior_weight) > MAX_QUERY_WEIGHT:
+            room = MAX_QUERY_WEIGHT - len(weights)
+            weights = {term: weight * room // total + 1 for term, weight in weights.items()}
+            prior_weight = prior_weight * room // total
+        return _as_arrays(weights, prior_weight)
 
     def merged(self, threads: Candidates) -> Candidates:
         """The same threads, with records in which a variant is the term that it stands for."""
@@ -71,6 +69,12 @@ class Words:
     def length(self) -> int:
         """In words as typed, function words too."""
         return len(self.text.split())
+
+
+def _as_arrays(weights: dict[int, int], prior_weight: int) -> WeightedTerms:
+    return WeightedTerms(
+        np.array([*weights], np.int64), np.array([*weights.values()], np.int64), prior_weight
+    )
 
 
 def read_words(texts: Sequence[str], index: Index) -> list[Words]:

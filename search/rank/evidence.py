@@ -1,19 +1,23 @@
 """A query's candidates with their features, and the named blocks that the features come in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadseek.forum.arrays.jit import Bools, Floats, Int32s, Ints, offsets
-from threadseek.indexer.engine import Candidates, Index
+from threadseek.indexer.engine import Candidates, Index, WeightedTerms
 from threadseek.indexer.schema.conditions import Conditions
 from threadseek.indexer.smoothing import Smoothing
 from threadseek.search.query.terms import Words
 from threadseek.search.query.vectors import QueryVector
 
+Value = TypeVar("Value", bound=np.generic)
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Search:
     """What retrievers and blocks of features work from."""
 
@@ -21,6 +25,31 @@ class Search:
     smoothing: Smoothing
     words: Words
     vector: QueryVector | None
+    weighted: WeightedTerms  # the words'
+    frequencies: Int32s  # of those terms
+
+
+class Features(Mapping[str, Floats]):
+    """Named rows of a few tables, each of which a linear model weighs at once."""
+
+    def __init__(self) -> None:
+        self.tables: list[tuple[tuple[str, ...], Floats]] = []
+
+    def add(self, names: tuple[str, ...], table: Floats) -> None:
+        self.tables.append((names, table))
+
+    def __getitem__(self, name: str) -> Floats:
+        for names, table in self.tables:
+            if name in names:
+                row: Floats = table[names.index(name)]
+                return row
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for names, _ in self.tables for name in names)
+
+    def __len__(self) -> int:
+        return sum(len(names) for names, _ in self.tables)
 
 
 @dataclass(slots=True)
@@ -31,8 +60,8 @@ class CandidateFeatures:
     post_starts: Ints  # [threads + 1]
     head: int  # how many of the threads, from the first, are judged by meaning too
     longness: float  # 0 for a short query, 1 for a long one
-    of_threads: dict[str, Floats]
-    of_posts: dict[str, Floats]
+    of_threads: Features
+    of_posts: Features
     held: Ints  # [threads] bit i: the thread holds the query's term i
     close: Bools  # [posts] near enough in meaning to be shown without any of the words
     agreement: Callable[[int, int], bool] | None = None  # whether two posts say the same
@@ -43,7 +72,10 @@ class CandidateFeatures:
             self.deferred.pop(0)(self)
 
     def thread_of_posts(self) -> Ints:
-        return np.repeat(np.arange(len(self.threads)), np.diff(self.post_starts))
+        return self.for_each_post(np.arange(len(self.threads)))
+
+    def for_each_post(self, of_threads: NDArray[Value]) -> NDArray[Value]:
+        return of_threads.repeat(self.post_starts[1:] - self.post_starts[:-1])
 
     def close_threads(self) -> Bools:
         return np.logical_or.reduceat(self.close, self.post_starts[:-1]) if len(self.close) else self.close
@@ -55,7 +87,7 @@ class CandidateFeatures:
     def passing(self, conditions: Conditions) -> Bools:
         """[posts] whether the post meets the conditions."""
         passing = np.ones(self.post_starts[-1], np.bool_)
-        if conditions:
+        if conditions.concern_posts:
             for records, places in self.threads.by_part():
                 passing[post_places(self.post_starts, places)] = conditions.passing_posts(
                     records, self.threads.rows[places]

@@ -75,9 +75,7 @@ def describe(search: Search, evidence: CandidateFeatures) -> None:
     of_threads = _of_threads(rows, query, wholes, cosines, nearness)
     near = of_threads["among the nearest"]
     of_threads["near, and linked to"] = near * evidence.of_threads["is linked to"][rows.threads]
-    evidence.of_threads.update(
-        zip(of_threads, _by_thread(rows, evidence, list(of_threads.values())), strict=True)
-    )
+    evidence.of_threads.add(tuple(of_threads), _by_thread(rows, evidence, list(of_threads.values())))
     name, table, _, trust = rows.parts[0]
     close = cosines[name] * trust >= (CLOSE_BY_ENCODER if name == PARTS[0] else CLOSE_BY_FORUM)
     evidence.close[rows.posts[close]] = True
@@ -198,10 +196,10 @@ def _store_posts(rows: _Rows, evidence: CandidateFeatures, of_rows: dict[str, Re
     values, sizes = np.array(list(of_rows.values())), np.diff(evidence.post_starts)
     columns = _by_thread(rows, evidence, list(values[:, rows.titles + 1])).repeat(sizes, axis=1)
     columns[:, rows.posts[rows.replies]] = values[:, rows.replies]
-    evidence.of_posts.update(zip(of_rows, columns, strict=True))
+    evidence.of_posts.add(tuple(of_rows), columns)
     lacking = np.bincount(rows.threads, minlength=len(sizes)).astype(np.float64).repeat(sizes)
     lacking[rows.posts] = 0
-    evidence.of_posts["has no vector"] = lacking
+    evidence.of_posts.add(("has no vector",), lacking[None])
 
 
 def _senses(query: QueryVector, texts: Reals) -> Reals:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadseek.forum.arrays.jit import Floats, Int32s, Ints, compiled, inlined
+from threadseek.forum.arrays.prefetch import prefetch
 from threadseek.indexer.schema.records import ABSENT, Records, locate
-from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.smoothing import Smoothing, blend, observe, scratch_space, weight
 from threadseek.qa.verdicts import ANSWERED, PROBABLY_SOLVED
-from threadseek.search.query.terms import Words
 from threadseek.search.rank.evidence import Block, CandidateFeatures, Search, post_places
 
 _thread_names: list[str] = []
@@ -80,6 +79,7 @@ THREAD_FEATURE_COUNT, POST_FEATURE_COUNT = len(THREAD_FEATURES), len(POST_FEATUR
 TYPICAL_PROBABILITY = 0.01  # of a word in a post that has it
 WIDEST_GAP, NEAR = 3, 8  # tokens between words that are neighbours in the query, and that are close in a post
 MOST_NEIGHBOURS = 48
+PREFETCHED_POSTS = 16
 
 
 class QueryTerms(NamedTuple):
@@ -92,30 +92,24 @@ class QueryTerms(NamedTuple):
     neighbours: Ints  # [pairs] two places in `terms`, and how far apart the query has them
     neighbour_shares: Floats
 
-    @classmethod
-    def of(cls, words: Words, statistics: Statistics, smoothing: Smoothing) -> "QueryTerms":
-        terms, counts, _ = words.weighted()
-        backgrounds, sequence = statistics.backgrounds(terms), np.array(words.sequence, np.int64)
-        return cls(terms, backgrounds, *_prepare(terms, counts, backgrounds, sequence, smoothing))
-
 
 def describe(search: Search, evidence: CandidateFeatures) -> None:
-    query = QueryTerms.of(search.words, search.index.statistics, search.smoothing)
+    terms, counts, _ = search.weighted
+    backgrounds = search.frequencies / search.index.statistics.size
+    query = terms, counts, backgrounds, np.array(search.words.sequence, np.int64), search.smoothing
     merged = search.words.merged(evidence.threads)
     if len(merged.records) == 1:
-        of_threads, of_posts, evidence.held = _describe(
-            merged.records[0], merged.rows, query, search.smoothing
-        )
+        of_threads, of_posts, evidence.held = _describe(merged.records[0], merged.rows, *query)
     else:
         of_threads = np.empty((len(merged), THREAD_FEATURE_COUNT))
         of_posts = np.empty((evidence.post_starts[-1], POST_FEATURE_COUNT))
         for records, places in merged.by_part():
-            found = _describe(records, merged.rows[places], query, search.smoothing)
+            found = _describe(records, merged.rows[places], *query)
             of_threads[places], of_posts[post_places(evidence.post_starts, places)], evidence.held[places] = (
                 found
             )
-    evidence.of_threads.update(zip(THREAD_FEATURES, of_threads.T, strict=True))
-    evidence.of_posts.update(zip(POST_FEATURES, of_posts.T, strict=True))
+    evidence.of_threads.add(THREAD_FEATURES, of_threads.T)
+    evidence.of_posts.add(POST_FEATURES, of_posts.T)
 
 
 BLOCK = Block(THREAD_FEATURES, POST_FEATURES, describe)
@@ -124,7 +118,7 @@ BLOCK = Block(THREAD_FEATURES, POST_FEATURES, describe)
 @compiled
 def _prepare(
     terms: Ints, counts: Ints, backgrounds: Floats, sequence: Ints, smoothing: Smoothing
-) -> tuple[Floats, Floats, Ints, Floats]:
+) -> QueryTerms:
     weights, shares = np.zeros(len(counts)), np.zeros(len(counts))
     total = 0.0
     for term in range(len(counts)):
@@ -154,16 +148,22 @@ def _prepare(
                 neighbour_shares[size] = math.sqrt(shares[left] * shares[right])
                 size += 1
             left, left_position = right, position
-    return weights, shares, neighbours[:size], neighbour_shares[:size]
+    return QueryTerms(terms, backgrounds, weights, shares, neighbours[:size], neighbour_shares[:size])
 
 
 @compiled
 def _describe(
-    records: Records, rows: Int32s, query: QueryTerms, smoothing: Smoothing
+    records: Records,
+    rows: Int32s,
+    terms: Ints,
+    counts: Ints,
+    backgrounds: Floats,
+    sequence: Ints,
+    smoothing: Smoothing,
 ) -> tuple[Floats, Floats, Ints]:
     """Features of each thread, features of each of their posts in turn, and as bits the terms each holds."""
     threads, posts, positions = records.threads, records.posts, records.positions
-    total = largest = 0
+    query, total, largest = _prepare(terms, counts, backgrounds, sequence, smoothing), 0, 0
     for row in rows:
         total += threads[row]["posts"]
         largest = max(largest, threads[row]["posts"])
@@ -174,6 +174,8 @@ def _describe(
     for place in range(len(rows)):
         thread, found, ranges = threads[rows[place]], of_threads[place], all_ranges[place]
         title_words = 0
+        if place + 1 < len(rows):
+            _prefetch_thread(threads[rows[place + 1]], posts, positions, all_ranges[place + 1])
         for term in range(len(query.terms)):
             if ranges[term, 0] == ranges[term, 1]:
                 continue
@@ -218,6 +220,14 @@ def _describe(
         _summarise(thread, posts, found, of_posts, root)
         root += thread["posts"]
     return of_threads, of_posts, held
+
+
+@inlined
+def _prefetch_thread(thread: Any, posts: NDArray[Any], positions: Int32s, ranges: Ints) -> None:
+    for term in range(len(ranges)):
+        prefetch(positions, ranges[term, 0])
+    for number in range(min(thread["posts"], PREFETCHED_POSTS)):
+        prefetch(posts, thread["first_post"] + number)
 
 
 @inlined
