@@ -17,6 +17,7 @@ class Thread:
     times: list[float]  # seconds since 1970; NaN where the source has no date
     stored_parents: list[int]  # the recorded parent's index in `posts`, or NO_POST
     curated: bool = False  # the owner, not the source, says which post is accepted, if any
+    places: Sequence[int] = ()  # in an excerpt, each post's index in the whole thread
 
     @property
     def thread_id(self) -> str:

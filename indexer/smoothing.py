@@ -127,10 +127,12 @@ def blend(
     passed_on: Floats,
     reached: Int32s,
     mixed: Floats,
+    last_replies: Int32s | None = None,
 ) -> int:
     """List the posts whose P_mix is above zero in `reached`, with P_mix in `mixed`, and count them.
 
-    `passed_on` is scratch space for each post, all zeros before and after.
+    `passed_on` is scratch space for each post, all zeros before and after. `last_replies` saves looking
+    through all the posts within reach.
     """
     own_share = 1 - smoothing.dialogue - smoothing.title
     count = holder = number = 0
@@ -153,11 +155,27 @@ def blend(
             onward = (1 - smoothing.fade) * probability + smoothing.fade * context
             if onward >= CONTEXT_FLOOR:
                 passed_on[number] = onward
-                last_reached = max(last_reached, number + CONTEXT_REACH)
+                if last_replies is None:
+                    last_reached = max(last_reached, number + CONTEXT_REACH)
+                else:
+                    last_reached = max(last_reached, int(last_replies[thread["first_post"] + number]))
         number += 1
     for place in range(count):
         passed_on[reached[place]] = 0.0
     return count
+
+
+@compiled
+def find_last_replies(threads: NDArray[Any], posts: NDArray[Any]) -> Int32s:
+    """[posts] the number of the last reply that a post passes words to, or 0."""
+    last_replies = np.zeros(len(posts), np.int32)
+    for row in range(len(threads)):
+        root = threads[row]["first_post"]
+        for number in range(1, threads[row]["posts"]):
+            parent = posts[root + number]["parent"]
+            if parent >= 0 and number - parent <= CONTEXT_REACH:
+                last_replies[root + parent] = number
+    return last_replies
 
 
 @compiled

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from threadseek.forum.archive.reader import Archive
 from threadseek.forum.errors import IndexUnusableError, ThreadseekError
 from threadseek.forum.thread import Thread
-from threadseek.indexer.build.links import LinkTable, ThreadLink, links_are_whole
+from threadseek.indexer.build.links import LinkTable, ThreadLink, links_are_whole, posts_named
 from threadseek.indexer.engine import Engine
 
 FEWEST_QUERIES = 5
@@ -70,5 +70,5 @@ def _answering_links(
         if link.source_post in helpers and link.target_thread not in known:
             for target in archive.threads([link.target_thread]):
                 if not target.times[0] >= asking.times[0]:
-                    reply = link.post_in(target)
+                    (reply,) = posts_named([link], target)
                     yield target.thread_id, target.posts[reply].post_id if reply else None

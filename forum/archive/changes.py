@@ -18,6 +18,7 @@ from threadseek.forum.limits import MAX_THREAD_POSTS
 from threadseek.forum.post import Post
 
 BATCH_POSTS = 500
+OPENING_POSTS = 500  # of a thread, enough to tell how it begins
 CONTENT = "characters, members_only, record, checksum"
 
 
@@ -66,15 +67,17 @@ class Changes:
         return bool(self.database.execute(f"{THREAD_RECORDS} LIMIT 1", [thread_id]).fetchone())
 
     def joined_threads(self, position: int) -> Iterator[tuple[list[Post], list[Post]]]:
-        """For each thread with posts on both sides of `position`: those up to it, and those after."""
+        """For each thread with posts on both sides of `position`: the first up to it, and after it."""
         joined = """SELECT thread FROM posts AS later NOT INDEXED WHERE position > ?1 GROUP BY thread
             HAVING EXISTS (SELECT 1 FROM posts WHERE thread = later.thread AND position <= ?1)"""
-        members = "SELECT position > ?, record FROM posts WHERE thread = ? ORDER BY position"
+        members = "SELECT record FROM posts WHERE thread = ? AND position BETWEEN ? AND ? ORDER BY position"
+
+        def side(thread: int, first: int, last: int) -> list[Post]:
+            rows = self.database.execute(f"{members} LIMIT {OPENING_POSTS}", (thread, first, last))
+            return [decode_post(record) for (record,) in rows]
+
         for (thread,) in self.database.execute(joined, [position]) if position else ():
-            sides: tuple[list[Post], list[Post]] = ([], [])
-            for is_later, record in self.database.execute(members, (position, thread)):
-                sides[is_later].append(decode_post(record))
-            yield sides
+            yield side(thread, 0, position), side(thread, position + 1, self.last_position)
 
     def locate(self, post_ids: Iterable[str], thread_ids: Iterable[str]) -> set[tuple[str, int, int]]:
         """The id, position and origin of these posts, and of the posts of these threads."""

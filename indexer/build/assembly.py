@@ -1,6 +1,5 @@
 """The second pass of a build: a batch, with its trees, answers and links, as records and documents."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,7 +15,7 @@ from threadseek.forum.text.tokens import tokenizer
 from threadseek.forum.thread import NO_POST
 from threadseek.indexer.build import missing_parents
 from threadseek.indexer.build.inversion import invert
-from threadseek.indexer.build.links import ThreadLink
+from threadseek.indexer.build.links import ThreadLink, grouped, posts_named
 from threadseek.indexer.build.permalinks import find_links
 from threadseek.indexer.schema.documents import PostDocument, ThreadDocument
 from threadseek.indexer.schema.records import ABSENT, POST, SECONDS_A_DAY, THREAD, UNDATED, Records, name_hash
@@ -79,7 +78,7 @@ def make_records(
     threads["id_end"] = id_starts[own_ids + 1] - threads["first_id"]
     posts["id_end"] = id_starts[np.arange(len(posts)) + rows + 2] - threads["first_id"][rows]
 
-    links_to, links_from = _grouped(incoming, "target_thread"), _grouped(outgoing, "source_thread")
+    links_to, links_from = grouped(incoming, "target_thread"), grouped(outgoing, "source_thread")
     threads["links_out"] = [
         len({link.target_thread for link in links_from[t.thread_id]}) for t in batch.threads
     ]
@@ -93,7 +92,7 @@ def make_records(
         links = list({link.source_thread: link for link in reversed(links)}.values())
         threads["links_in"][row] = len(links)
         links = links[:MOST_LINKS_IN]
-        np.add.at(posts["links_in"], [roots[row] + link.post_in(thread) for link in links], 1)
+        np.add.at(posts["links_in"], roots[row] + posts_named(links, thread), 1)
         words, questions = (
             "\n".join(getattr(link, part) for link in links) for part in ("context", "source_question")
         )
@@ -114,7 +113,7 @@ def make_documents(
 ) -> list[ThreadDocument]:
     ids: list[str | None] = [*(post.post_id for post in batch.posts), None]  # so that index -1 is no post
     kinds, post_lines = (batch.layout.kinds + ord("0")).tobytes().decode(), batch.layout.post_lines.tolist()
-    links_from = _grouped(outgoing, "source_post")
+    links_from = grouped(outgoing, "source_post")
     parents, links, confidences = trees.parents.tolist(), trees.links.tolist(), _rounded(trees.confidences)
     ranks, probabilities = verdicts.ranks.tolist(), _rounded(verdicts.probabilities)
     confirmations, by_asker = verdicts.confirmations.tolist(), _by_asker(batch).tolist()
@@ -173,13 +172,6 @@ def _by_asker(batch: Batch) -> Bools:
     same: Bools = (batch.authors == batch.authors[roots]) & (batch.authors != ANONYMOUS)
     same[roots] = True
     return same
-
-
-def _grouped(links: Sequence[ThreadLink], field: str) -> dict[str, list[ThreadLink]]:
-    groups = defaultdict(list)
-    for link in links:
-        groups[getattr(link, field)].append(link)
-    return groups
 
 
 def _rounded(probabilities: np.typing.NDArray[np.float32]) -> list[float]:

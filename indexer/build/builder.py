@@ -16,13 +16,13 @@ from threadseek.forum.batch import BATCH_CHARACTERS
 from threadseek.forum.progress import progress
 from threadseek.forum.settings import Settings
 from threadseek.forum.text.terms import stable_hash
-from threadseek.indexer.build.links import LinkTable
+from threadseek.indexer.build.links import BatchLinks, LinkTable
 from threadseek.indexer.build.passes import Job
+from threadseek.indexer.build.runs import LONG_THREAD_POSTS
 from threadseek.indexer.build.survey import Survey
 from threadseek.indexer.build.workers import Workers
 from threadseek.indexer.engine import STATISTICS_FILE, Engine, IndexedBatch, Manifest
 from threadseek.indexer.schema.curation import Curation
-from threadseek.indexer.schema.documents import decode_document
 from threadseek.indexer.schema.pack import pack
 from threadseek.indexer.schema.search_model import SearchModel
 
@@ -30,7 +30,6 @@ POST_CHARACTERS = 200  # a post costs about this much besides its text
 BATCHES_A_WORKER = 4  # starting a process is not worth less work than this
 SMALL_FORUM_POSTS = 100_000  # up to here, even a word used once is offered as a spelling
 MOST_NEW_SPELLINGS = 5_000  # the latest; every reader loads them with the manifest
-DOCUMENTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,26 +79,22 @@ def rebuild(
 
 
 def update(settings: Settings, archive: Archive, engine: Engine, changed: list[str]) -> None:
-    """Reprocess the changed threads, and those that they link to or linked to."""
+    """Reprocess the changed threads, and those whose incoming links they changed."""
     index = engine.open()
     job = _job(settings, engine, index.manifest, Variation())
     affected = {*changed, *engine.worth_rewriting()}
-    # The old links are read from the index, which an interrupted update has left as it was.
-    for first in range(0, len(changed), DOCUMENTS_AT_ONCE):
-        keys = [stable_hash(thread_id) for thread_id in changed[first : first + DOCUMENTS_AT_ONCE]]
-        for stored in filter(None, index.documents(keys)):
-            affected.update(
-                target for post in decode_document(stored).posts for target in post.linked_threads
-            )
     tasks = list(_tasks(archive.thread_sizes(changed)))
     known, new_spellings = set(index.statistics.spellings), dict.fromkeys(index.manifest.new_spellings)
     with _workers(settings, tasks) as workers:
-        with closing(LinkTable(job.generation_folder)) as table:
-            table.forget(changed)
+
+        def found_links() -> Iterator[BatchLinks]:
             for links, spellings in workers.map(job.find_links_and_spellings, tasks):
-                table.add(links)
-                new_spellings |= dict.fromkeys(word for word in spellings if word not in known)
-            affected |= table.resolve(archive, settings.importing.base_url)
+                new_spellings.update(dict.fromkeys(word for word in spellings if word not in known))
+                yield links
+
+        with closing(LinkTable(job.generation_folder)) as table:
+            table.replace(changed, found_links(), archive, settings.importing.base_url)
+            affected.update(table.relinked_since(index.manifest.revision))
         sizes = list(archive.thread_sizes(sorted(affected)))
         threads, posts = archive.counts()
         manifest = msgspec.structs.replace(
@@ -153,6 +148,9 @@ def _tasks(sizes: Iterable[tuple[str, int, int]]) -> Iterator[list[str]]:
     task: list[str] = []
     load = 0
     for thread_id, posts, characters in sizes:
+        if posts >= LONG_THREAD_POSTS:  # a stand-in root may add one
+            yield [thread_id]
+            continue
         task.append(thread_id)
         load += characters + POST_CHARACTERS * posts
         if load >= BATCH_CHARACTERS:

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -33,6 +34,8 @@ SCHEMA = """
     CREATE INDEX IF NOT EXISTS links_from ON links (source_thread);
     CREATE INDEX IF NOT EXISTS links_to ON links (target_thread);
     CREATE INDEX IF NOT EXISTS new_links ON links (is_new) WHERE is_new;
+    -- The archive's revision at which the links to a thread last changed.
+    CREATE TABLE IF NOT EXISTS relinked (thread TEXT PRIMARY KEY, revision INTEGER);
 """
 
 
@@ -45,19 +48,33 @@ class ThreadLink(NamedTuple):
     target_post: str | None
     number: int | None
 
-    def post_in(self, thread: Thread) -> int:
-        """The index of the post that the link names in its target thread; 0 if it names none."""
-        ids = [post.post_id for post in thread.posts]
-        if self.target_post in ids:
-            return ids.index(self.target_post)
-        if not self.number or self.number == 1:
-            return 0
+
+def grouped(links: Iterable[ThreadLink], field: str) -> dict[str, list[ThreadLink]]:
+    groups = defaultdict(list)
+    for link in links:
+        groups[getattr(link, field)].append(link)
+    return groups
+
+
+def posts_named(links: Sequence[ThreadLink], thread: Thread) -> list[int]:
+    """The index of the post that each link names in this, its target thread; 0 if it names none."""
+    by_id = {post.post_id: index for index, post in enumerate(thread.posts)}
+    by_number: dict[str, int] = {}
+    if any(link.number for link in links):
         # Deleted posts leave gaps in the numbering, so an id or url that ends in the number is surer.
-        numbered = re.compile(rf"{re.escape(thread.thread_id.rpartition(':')[2])}\D{self.number}$")
+        numbered = re.compile(rf"{re.escape(thread.thread_id.rpartition(':')[2])}\D(\d+)$")
         for index, post in enumerate(thread.posts):
-            if numbered.search(post.post_id) or numbered.search(post.url or ""):
-                return index
-        return self.number - 1 if self.number <= len(ids) else 0
+            for match in filter(None, map(numbered.search, (post.post_id, post.url or ""))):
+                by_number.setdefault(match[1], index)
+
+    def named(link: ThreadLink) -> int:
+        if link.target_post in by_id:
+            return by_id[link.target_post]
+        if not link.number or link.number == 1:
+            return 0
+        return by_number.get(str(link.number), link.number - 1 if link.number <= len(by_id) else 0)
+
+    return list(map(named, links))
 
 
 @dataclass(slots=True)
@@ -104,8 +121,24 @@ class LinkTable:
     def close(self) -> None:
         self._database.close()
 
-    def forget(self, thread_ids: Sequence[str]) -> None:
+    def replace(
+        self, thread_ids: Sequence[str], found: Iterable[BatchLinks], archive: Archive, base_url: str
+    ) -> None:
+        """Put `found` in place of these threads' links, note whose incoming links that changes, and save."""
+        before = grouped(self.leaving(thread_ids), "target_thread")
         self._database.executemany("DELETE FROM links WHERE source_thread = ?", zip(thread_ids))
+        for part in found:
+            self.add(part)
+        self._resolve(archive, base_url)
+        after, revision = grouped(self.leaving(thread_ids), "target_thread"), archive.revision
+        changed = [(target, revision) for target in {*before, *after} if before[target] != after[target]]
+        self._database.executemany("REPLACE INTO relinked VALUES (?, ?)", changed)
+        self._database.commit()
+
+    def relinked_since(self, revision: int) -> list[str]:
+        """The threads whose incoming links have changed, also by an update that was then interrupted."""
+        query = "SELECT thread FROM relinked WHERE revision > ?"
+        return [thread_id for (thread_id,) in self._database.execute(query, [revision])]
 
     def add(self, found: BatchLinks) -> None:
         insert = self._database.executemany
@@ -113,8 +146,12 @@ class LinkTable:
         insert("INSERT OR REPLACE INTO addresses VALUES (?, ?, ?)", found.addresses)
         insert("INSERT OR IGNORE INTO hosts VALUES (?, ?)", found.hosts)
 
-    def resolve(self, archive: Archive, base_url: str) -> set[str]:
-        """Find where the new links lead, save, and return those threads."""
+    def resolve(self, archive: Archive, base_url: str) -> None:
+        """Find where the new links lead, and save."""
+        self._resolve(archive, base_url)
+        self._database.commit()
+
+    def _resolve(self, archive: Archive, base_url: str) -> None:
         database = self._database
         self._learn_hosts(archive, split_address(base_url + "/")[0])
         new_links = database.execute(
@@ -132,8 +169,6 @@ class LinkTable:
             "UPDATE links SET target_thread = ?, target_post = ? WHERE rowid = ?", targets.values()
         )
         database.execute("UPDATE links SET is_new = NULL WHERE is_new")
-        database.commit()
-        return {thread for thread, _, _ in targets.values()}
 
     def sources(self) -> list[str]:
         query = "SELECT DISTINCT source_thread FROM links WHERE target_thread IS NOT NULL ORDER BY 1"

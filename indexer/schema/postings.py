@@ -13,6 +13,7 @@ from threadseek.indexer.smoothing import (
     UNITS_A_NAT,
     Smoothing,
     blend,
+    find_last_replies,
     observe,
     scratch_space,
     stored_weight,
@@ -78,6 +79,7 @@ def _weigh(
     """Counts all the posts' weights, but stores only the first `capacity`."""
     threads, posts, _, term_ends, positions, _ = records
     holders, own, passed_on, reached, mixed = scratch_space(len(posts))
+    last_replies = find_last_replies(threads, posts)
     post_starts = np.zeros(len(starts), np.int64)
     documents, post_weights = np.empty(capacity, np.int32), np.empty(capacity, np.uint8)
     thread_weights = np.empty(len(slots), np.uint8)
@@ -89,7 +91,7 @@ def _weigh(
             seen = observe(thread, posts, positions, first, end, smoothing, holders, own)
             best = 0.0
             for place in range(
-                blend(thread, posts, seen, holders, own, smoothing, passed_on, reached, mixed)
+                blend(thread, posts, seen, holders, own, smoothing, passed_on, reached, mixed, last_replies)
             ):
                 best = max(best, mixed[place])
                 if size < capacity:

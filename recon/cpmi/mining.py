@@ -15,7 +15,7 @@ from threadseek.forum.text.line_kinds import ATTRIBUTION, FOREIGN_QUOTE, OWN
 from threadseek.forum.text.post_numbers import PostNumbers
 from threadseek.forum.text.terms import COMMON_BIT, fold
 from threadseek.forum.text.tokens import Tokens, tokenizer
-from threadseek.forum.thread import NO_POST
+from threadseek.forum.thread import NO_POST, Thread
 
 GREETING, MENTION, ADDRESS, NUMBER, HONORIFIC, WROTE = range(6)
 CUE_EXAMPLES = ("Hi Ann,", "@ann", "Ann> or Ann:", ">>119", "Annさん", "Ann wrote:")
@@ -59,8 +59,8 @@ def mine_pairs(batch: Batch) -> MinedPairs:
     """A post that addresses someone answers that person's latest post, and one with a number, that post."""
     found = []
     openings = _opening_lines(batch)
-    for root, end in zip(batch.thread_posts[:-1].tolist(), batch.thread_posts[1:].tolist(), strict=True):
-        audience = _Audience(batch, root, end)
+    for thread, (root, end) in zip(batch.threads, pairwise(batch.thread_posts.tolist()), strict=True):
+        audience = _Audience(batch, thread, root)
         for post in range(root + 1, end):
             audience.add(post - 1)
             if cue := next(_cues(batch.posts[post].body, openings[post], audience, post), None):
@@ -93,8 +93,8 @@ def comments(batch: Batch, mined: MinedPairs) -> list[str]:
 class _Audience:
     """Whom and what a post can address: the thread so far."""
 
-    def __init__(self, batch: Batch, root: int, end: int) -> None:
-        self._batch, self.numbers = batch, PostNumbers(batch, root, end)
+    def __init__(self, batch: Batch, thread: Thread, root: int) -> None:
+        self._batch, self.numbers = batch, PostNumbers(thread, root)
         self._latest: dict[int, int] = {}
         self._bearers: dict[str, set[int]] = {}
 
