@@ -21,6 +21,8 @@ Queries = dict[str, str]
 Qrels = dict[str, dict[str, int]]
 Run = dict[str, list[str]]  # each query's results, the best first
 
+QUERIES_A_WRITE = 16
+
 # White space separates a TREC file's columns, so a space inside an id is written as this sign. Unlike %20
 # it occurs in no real id, and every id without a space is written as it is.
 SPACE_SIGN = "␣"
@@ -103,16 +105,23 @@ def untied(ranking: Mapping[str, float]) -> dict[str, float]:
 
     They keep about six digits, since older versions of trec_eval compare them in single precision.
     """
-    scores, places = np.fromiter(ranking.values(), np.float64), np.arange(len(ranking))
-    known = np.isfinite(scores)
-    scores[~known] = scores[known].min(initial=0) - 1
-    scale = 10.0 ** math.floor(math.log10(2**22 / np.abs(scores).max(initial=1)))
+    scores, places = np.array([*ranking.values()], np.float64), np.arange(len(ranking), dtype=np.float64)
+    if not math.isfinite(sum(ranking.values())):
+        known = np.isfinite(scores)
+        scores[~known] = scores[known].min(initial=0) - 1
+    scale = 10.0 ** math.floor(math.log10(2**22 / np.maximum.reduce(np.abs(scores), initial=1)))
     steps = np.maximum.accumulate((np.rint(scores * scale) + places)[::-1])[::-1] - places
     return dict(zip(ranking, (steps / scale).tolist(), strict=True))
 
 
 def write_run(rankings: Iterable[tuple[str, Mapping[str, float]]], file: IO[bytes], name: str) -> None:
-    """Write each query's results as they come, in their order and with their scores."""
+    """Write the queries' results in their order and with their scores, a few at a time as they come."""
+    lines = _run_lines(rankings, name)
+    while some := list(islice(lines, QUERIES_A_WRITE)):
+        file.write("".join(some).encode())
+
+
+def _run_lines(rankings: Iterable[tuple[str, Mapping[str, float]]], name: str) -> Iterator[str]:
     ending = f" {_written_id(name)}\n"
     for query, scores in rankings:
         ranking, together = list(scores), "".join(scores)
@@ -122,7 +131,7 @@ def write_run(rankings: Iterable[tuple[str, Mapping[str, float]]], file: IO[byte
             pieces = [f"{_written_id(query)} Q0 ", "", "", "", ending] * len(ranking)
             pieces[1::5], pieces[2::5] = ranking, _ranks(len(ranking))
             pieces[3::5] = msgspec.json.encode(list(scores.values()))[1:-1].decode().split(",")
-            file.write("".join(pieces).encode())
+            yield "".join(pieces)
 
 
 def write_qrels(qrels: Mapping[str, Mapping[str, int]], file: IO[bytes]) -> None:

@@ -51,10 +51,12 @@ class EmbeddedIndex:
 
     def top_posts(self, query: WeightedTerms, limit: int) -> Candidates:
         query.check()
-        found = []
+        found, floor = [], 1
         for segment in self.segments:
             columns, allowed = segment.post_columns, segment.allowed_posts
-            posts, orders = top(columns, query.terms, query.weights, segment.priors, 0, allowed, limit)
+            posts, orders = top(columns, query.terms, query.weights, segment.priors, 0, allowed, limit, floor)
+            if 0 < limit == len(orders):  # a later segment's posts must do as well
+                floor = orders.item(-1) >> TIE_BITS
             found.append((segment.post_rows.take(posts), segment.post_numbers.take(posts), orders))
         return self._best_of(found, limit)
 
@@ -141,7 +143,7 @@ def _best_passing(
 ) -> tuple[Int32s, Ints]:
     def best(allowed: Bools, count: int) -> tuple[Int32s, Ints]:
         terms, weights, prior_weight = query
-        return top(segment.thread_columns, terms, weights, segment.priors, prior_weight, allowed, count)
+        return top(segment.thread_columns, terms, weights, segment.priors, prior_weight, allowed, count, 1)
 
     if not conditions:
         return best(segment.allowed_threads, limit)

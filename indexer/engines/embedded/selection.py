@@ -26,13 +26,14 @@ def top(
     prior_weight: int,
     allowed: Bools,
     limit: int,
+    floor: int,
 ) -> tuple[Int32s, Ints]:
-    """The best allowed documents that have a score, in order, and each one's score and tie as one number."""
+    """The best allowed documents that reach the floor, in order, each with score and tie as one number."""
     size, found = len(columns.ties), find_columns(columns, terms, multipliers)
     tile = np.zeros(TILE, np.uint16)
     all_peaks, all_summits = np.empty(TILE // FOLD, np.uint16), np.empty(TILE // PADDING, np.uint16)
     documents, kept = np.empty(size, np.int32), np.empty(size, np.uint16)  # those that reached the floor
-    floor, count, room = 1, 0, limit
+    count, room = 0, limit
     for first in range(0, size, TILE):
         scores = tile[: size - first]
         peaks, summits = all_peaks[: len(scores) // FOLD], all_summits[: len(scores) // PADDING]

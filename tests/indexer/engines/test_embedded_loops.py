@@ -37,12 +37,12 @@ def test_the_best_of_many_tiles_are_those_of_one_sum(size):
         chosen = dice.permutation(5)[: dice.integers(0, 6)]
         weights, prior_weight = dice.integers(1, 40, len(chosen)), int(dice.choice([0, 0, 3]))
         allowed = [EVERY, dice.random(size) < 0.02, np.arange(size) > size * 0.7][dice.integers(3)]
-        limit = int(dice.choice([0, 1, 10, 100, 5000]))
+        limit, floor = int(dice.choice([0, 1, 10, 100, 5000])), int(dice.choice([1, 1, 300]))
         scores = weights @ table[chosen]
         scores += prior_weight * priors.astype(int) * (scores > 0)
-        orders = (scores << TIE_BITS | ties) * (scores > 0) * (allowed if len(allowed) else 1)
+        orders = (scores << TIE_BITS | ties) * (scores >= floor) * (allowed if len(allowed) else 1)
         best = np.argsort(-orders)[: min(limit, np.count_nonzero(orders))]
-        found = top(columns, chosen, weights, priors, prior_weight, allowed, limit)
+        found = top(columns, chosen, weights, priors, prior_weight, allowed, limit, floor)
         assert [array.tolist() for array in found] == [best.tolist(), orders[best].tolist()]
 
 
