@@ -46,11 +46,16 @@ class Bench:
             ours.timed(self.folder / "first", "import", self.corpus("small"))
         if name not in self.imports:
             costs = []
-            for _ in range(RUNS):
+            for _ in range(_builds(name)):
                 shutil.rmtree(self.folder / name, ignore_errors=True)
                 costs.append(ours.timed(self.folder / name, "import", self.corpus(name)))
-            self.imports[name] = sorted(costs, key=lambda cost: cost.seconds)[RUNS // 2]
+            self.imports[name] = sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
         return self.folder / name
+
+
+def _builds(corpus: str) -> int:
+    """How often each tool indexes it. The tenfold one takes a quarter of an hour."""
+    return 1 if corpus == "tenfold" else RUNS
 
 
 def rate(search: Callable[[Sequence, int], object] | None, queries: Sequence) -> float | None:
@@ -83,12 +88,13 @@ def side_by_side(bench: Bench, name: str, kinds: Sequence[type[peers.Peer]]) -> 
         rows.append([f"**Threadseek**, `{ranker}`", bench.imports[name].seconds, *plain, *special])
     held = None if len(kinds) == 1 else list(read_posts(bench.corpus(name)))
     for kind in kinds:
-        index_seconds = median_of(
-            lambda kind=kind: kind(held or read_posts(bench.corpus(name))).index_seconds
-        )
-        peer = kind(held or read_posts(bench.corpus(name)))
+        seconds = []
+        for _ in range(_builds(name)):
+            peer = None  # frees the one before
+            peer = kind(held or read_posts(bench.corpus(name)))
+            seconds.append(peer.index_seconds)
         searches = (peer.plain, peer.plain, peer.phrase, peer.filtered)
-        rows.append([peer.name, index_seconds, *map(rate, searches, vars(queries).values())])
+        rows.append([peer.name, statistics.median(seconds), *map(rate, searches, vars(queries).values())])
         del peer, searches
     shown = [
         [label, *(value and f"{value:,.{int(value < 100)}f}" for value in values)] for label, *values in rows

@@ -19,7 +19,7 @@ from threadseek.search.searcher import Searcher
 
 COMMAND = [sys.executable, "-m", "threadseek"]
 SAMPLE_SECONDS = 0.2
-RUN_SECONDS = 15
+RUN_SECONDS, START_UPS = 15, 5  # a run searches for at least so long, and so many times its start-up
 NO_ENCODER = MeaningSettings(model="none")
 
 
@@ -61,18 +61,20 @@ def run_rate(data: Path, queries: Sequence[str], ranker: str) -> float:
     """Queries a second through `run`, start-up included. Nothing is cached, so the queries may repeat."""
     file = data.with_suffix(".tsv")
 
-    def measure(count: int) -> float:
+    def seconds(count: int) -> float:
         file.write_text(
             "".join(f"{number}\t{text}\n" for number, text in enumerate(islice(cycle(queries), count))),
             "utf-8",
         )
         arguments = ("run", file, "--posts", "--depth", 10, "--ranker", ranker)
-        return count / timed(data, *arguments, one_core=True).seconds
+        return timed(data, *arguments, one_core=True).seconds
 
-    fewest = min(len(queries), 2000)
-    measure(fewest)  # compiles
-    count = max(int(2 * measure(fewest) * RUN_SECONDS), fewest)  # start-up weighs more in a short run
-    return median_of(lambda: measure(count))
+    seconds(1)  # compiles
+    start_up, count = seconds(1), 500
+    while (searching := seconds(count) - start_up) < max(1, start_up / 2):
+        count *= 4
+    count = int(count * max(RUN_SECONDS, START_UPS * start_up) / searching)
+    return count / median_of(lambda: seconds(count))
 
 
 class Syntax(Peer):
