@@ -1,7 +1,7 @@
 """A batch as bulk actions. Weights and words are spelled out by numpy, a whole batch at a time."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import count, zip_longest
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from threadseek.forum.text.terms import stable_hash
 from threadseek.forum.thread import STAND_IN_ID
 from threadseek.indexer.engine import IndexedBatch
 from threadseek.indexer.engines.cluster import layout
+from threadseek.indexer.engines.cluster.blocks import Blocks, block_name, post_blocks
 from threadseek.indexer.engines.cluster.connection import Action
 from threadseek.indexer.engines.cluster.layout import (
     BY_HASH,
@@ -48,29 +49,38 @@ def delete_action(index: str, document_id: str) -> Action:
 class Encoder:
     """`new_words` came after the generation's `words`. They are shown, but ranked under their hashes."""
 
-    def __init__(self, edition: int, words: Words, new_words: Words, private: bool) -> None:
+    def __init__(self, edition: int, words: Words, new_words: Words, private: bool, blocks: Blocks) -> None:
+        self._blocks = blocks
+        self.pieces = 0  # that its threads have, written or kept
         self._edition, self._words, self._new_words, self._private = edition, words, new_words, private
 
     def post_actions(self, batch: IndexedBatch, index: str) -> Iterator[Action]:
         threads, posts = batch.records.threads, batch.records.posts
-        weights, stand_in = self._features(batch.post_weights, len(posts)), stable_hash(STAND_IN_ID)
+        blocks = list(post_blocks(batch, self._private))
+        wanted = np.array([not self._blocks.keeps(block) for block in blocks], np.bool_)
+        weights, stand_in = (
+            self._features(_only(batch.post_weights, wanted), len(posts)),
+            stable_hash(STAND_IN_ID),
+        )
         for thread, thread_id, document in zip(
             _rows(threads), _ids(batch.records), batch.documents, strict=True
         ):
             own = posts[thread["first_post"] : thread["first_post"] + thread["posts"]]
             shown = iter(()) if self._private else readable_posts(document, own)
             for number, key in enumerate(own["key"].tolist()):
-                by_word, by_hash = next(weights)
-                post = next(shown, {}) | {
+                (by_word, by_hash), post, at = next(weights), next(shown, {}), thread["first_post"] + number
+                if key == stand_in or not wanted[at]:  # a stand-in has no words, and is not counted
+                    continue
+                post |= {
                     BY_WORD: msgspec.Raw(b"{%b}" % by_word[:-1]),
                     BY_HASH: msgspec.Raw(b"{%b}" % by_hash[:-1]),
                     "thread": thread["key"],
                     "number": number,
                     "tie": tie_of(key),
                     "edition": self._edition,
+                    "block": blocks[at],
                 }
-                if key != stand_in:  # it has no words, and the manifest does not count it
-                    yield index_action(index, f"{thread['key']}.{self._edition}.{number}", post, thread_id)
+                yield index_action(index, f"{thread['key']}.{self._edition}.{number}", post, thread_id)
 
     def thread_actions(self, batch: IndexedBatch, index: str) -> Iterator[Action]:
         records, postings = batch.records, batch.thread_weights
@@ -117,14 +127,25 @@ class Encoder:
                 "title": _text(words, [title]),
                 "title_too": _text(words_too, [title]),
             }
-            name, common = (
-                f"{thread['key']}.{self._edition}",
-                {"thread": thread["key"], "edition": self._edition},
-            )
-            for piece, shares in enumerate(zip_longest(_runs(posts), pieces_of(record), pieces_of(document))):
-                fields = common | dict(zip(("posts", "record", "document"), shares, strict=True))
-                fields |= {"piece": piece} if piece else first
-                yield index_action(index, f"{name}+{piece}" if piece else name, fields, thread_id)
+            for piece, fields in self._pieces(thread["key"], first, _runs(posts), record, document):
+                name = f"{thread['key']}.{self._edition}" + (f"{piece:+}" if piece else "")
+                yield index_action(index, name, fields, thread_id)
+
+    def _pieces(
+        self, key: int, first: Json, runs: list[list[Json]], record: bytes, document: bytes
+    ) -> Iterator[tuple[int, Json]]:
+        """Pieces from 1 up continue the record and the document. Those from -1 down hold runs of posts."""
+        common = {"thread": key, "edition": self._edition}
+        if len(runs) == 1:
+            first["posts"] = runs.pop()
+        for piece, shares in enumerate(zip_longest(pieces_of(record), pieces_of(document))):
+            self.pieces += bool(piece)
+            own = dict(zip(("record", "document"), shares, strict=True))
+            yield piece, common | own | ({"piece": piece} if piece else first)
+        for piece, run in zip(count(-1, -1), runs):
+            self.pieces += 1
+            if not self._blocks.keeps(block := block_name(key, piece, run)):
+                yield piece, common | {"piece": piece, "posts": run, "block": block}
 
     def _features(self, postings: Postings, documents: int) -> Iterator[tuple[bytes, bytes]]:
         """For each document, the entries of BY_WORD and of BY_HASH."""
@@ -135,6 +156,21 @@ class Encoder:
         return zip(
             _entries(postings, by_word, documents), _entries(postings, by_hash, documents), strict=True
         )
+
+
+def _only(postings: Postings, documents: Bools) -> Postings:
+    """Without the other documents' weights, and the terms that only they have."""
+    if documents.all():
+        return postings
+    chosen = np.flatnonzero(documents[postings.documents])
+    starts = chosen.searchsorted(postings.starts)
+    used = np.diff(starts) > 0
+    return Postings(
+        postings.terms[used],
+        starts[np.append(used, True)],
+        postings.documents[chosen],
+        postings.weights[chosen],
+    )
 
 
 def _entries(postings: Postings, labels: list[bytes], documents: int) -> Iterator[bytes]:

@@ -16,6 +16,7 @@ from threadseek.forum.errors import EngineError, IndexUnusableError
 from threadseek.forum.settings import Settings
 from threadseek.indexer.engine import INDEX_FORMAT, Embed, IndexedBatch, Manifest, statistics_file
 from threadseek.indexer.engines.cluster.connection import AbsentError, Connection
+from threadseek.indexer.engines.cluster.counting import Contents
 from threadseek.indexer.engines.cluster.encoding import index_action
 from threadseek.indexer.engines.cluster.index import ClusterIndex, missing_part
 from threadseek.indexer.engines.cluster.layout import (
@@ -29,7 +30,7 @@ from threadseek.indexer.engines.cluster.layout import (
 )
 from threadseek.indexer.engines.cluster.queries import BY_SCORE
 from threadseek.indexer.engines.cluster.words import Words
-from threadseek.indexer.engines.cluster.writer import Writer, check_counts
+from threadseek.indexer.engines.cluster.writer import Writer
 from threadseek.indexer.schema.pack import unpack
 from threadseek.indexer.schema.statistics import Statistics
 from threadseek.indexer.schema.vectors import TABLE_FILE, Space
@@ -149,9 +150,9 @@ class ClusterEngine:
                     self._download(state, file)
             if index and index.state.version == state.version:
                 if thoroughly:
-                    check_counts(self.connection, names, state)
+                    Contents(self.connection, names, state).check()
                 return index
-            check_counts(self.connection, names, state)
+            Contents(self.connection, names, state).check()
             if index and index.manifest.generation == state.manifest.generation:
                 statistics, words, table = index.statistics, index.words, index.forum_vectors()
             else:

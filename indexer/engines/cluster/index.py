@@ -28,6 +28,7 @@ from threadseek.indexer.engines.cluster.queries import (
     BEST_FIRST,
     BY_SCORE,
     BY_TIE,
+    HAS_CONTENT,
     IS_PIECE,
     Queries,
     visible,
@@ -245,7 +246,7 @@ class ClusterIndex:
         found: dict[int, list[bytes]] = {}
         for first in range(0, len(keys), THREADS_A_REQUEST):
             some = keys[first : first + THREADS_A_REQUEST]
-            query = visible(self.state, {"terms": {"thread": some}}, *filters, pieces=True)
+            query = visible(self.state, {"terms": {"thread": some}}, HAS_CONTENT, *filters, pieces=True)
             request = _sorted(query, ["thread", {"piece": {"missing": 0}}], len(some) + SPARE_HITS)
             for hit in self._all_hits(index or self.threads_index, request | {"docvalue_fields": [field]}):
                 found.setdefault(hit["sort"][0], []).append(_content(hit, field))

@@ -7,7 +7,8 @@ weights, the statistics, and one document that holds the State. The archive's al
 What would make a document too large goes on in further documents, which are numbered as *pieces*.
 
 Documents never change. An update adds the next *edition* of its threads, which readers ignore until the new
-State is written; the editions it replaced are deleted a moment later.
+State is written; the editions it replaced are deleted a moment later. A long thread's posts are grouped in
+*blocks*, and a block that has not changed is kept from the earlier edition.
 """
 
 import re
@@ -37,7 +38,8 @@ _REST_BITS = 64 - TIE_BITS
 NO_LIMIT = 100_000_000
 # Of each field of a piece. A node refuses a document larger than about a fiftieth of its heap.
 PIECE_BYTES = 1_000_000
-PIECE_POSTS = 10_000  # the servers' default limit on nested documents
+PIECE_POSTS = 500  # a reply writes the last piece again
+BLOCK_POSTS = 100
 
 # A writer leaves what it replaced in place for GRACE_SECONDS, and a reader looks for a new State more often.
 GRACE_SECONDS = 0.5
@@ -63,6 +65,9 @@ class State(msgspec.Struct, kw_only=True):
     without_vectors: list[int] = []  # keys of the threads that updates have written since vectors were added
     edition: int = 0
     replaced: list[int] = []  # keys of threads whose earlier editions are not yet deleted
+    kept: list[str] = []  # blocks of those editions that stay
+    pieces: int = 0  # documents of `threads`, besides the first of each thread
+    vectors: int = 0  # documents of `vectors`, but for the threads in `without_vectors`
 
     @property
     def version(self) -> tuple[str, str, int, bool]:
@@ -130,6 +135,7 @@ def index_definition(
     fields: Json = {"thread": {"type": "long"}, "piece": {"type": "integer"}}
     ranked = {BY_WORD: features, BY_HASH: features, "tie": sortable}
     ranked["edition"] = {"type": "keyword", "doc_values": False}
+    ranked["block"] = {"type": "keyword"}
     source: Json = {"enabled": False}
     if kind == VECTORS:
         fields |= {"number": sortable} | _vector_fields(product, dimensions)

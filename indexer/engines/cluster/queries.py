@@ -14,6 +14,7 @@ BY_SCORE, BY_TIE = {"_score": "desc"}, {"tie": "desc"}
 BEST_FIRST = [BY_SCORE, BY_TIE]
 IS_POST = {"exists": {"field": "thread"}}
 IS_PIECE = {"exists": {"field": "piece"}}  # a thread's first document has no number
+HAS_CONTENT = {"bool": {"must_not": {"range": {"piece": {"lt": 0}}}}}  # the others hold nested posts alone
 
 # For each query, the keys of the threads that have a piece, after their first, that it matches.
 PieceFinder = Callable[[list[Json]], list[list[int]]]
@@ -29,7 +30,7 @@ def invisible(state: State) -> list[Json]:
         return [unpublished(state)]
     replaced = {
         "filter": {"terms": {"thread": state.replaced}},
-        "must_not": {"term": {"edition": state.edition}},
+        "must_not": [{"term": {"edition": state.edition}}, {"terms": {"block": state.kept}}],
     }
     return [unpublished(state), {"bool": replaced}]
 

@@ -9,10 +9,12 @@ from contextlib import suppress
 
 import msgspec
 
-from threadseek.forum.errors import EngineError, IndexUnusableError
+from threadseek.forum.errors import EngineError
 from threadseek.forum.settings import ClusterSettings
 from threadseek.indexer.engine import STATISTICS_FILE, IndexedBatch, Manifest
+from threadseek.indexer.engines.cluster.blocks import Blocks
 from threadseek.indexer.engines.cluster.connection import AbsentError, Action, Connection, ExistsError
+from threadseek.indexer.engines.cluster.counting import Contents
 from threadseek.indexer.engines.cluster.encoding import Encoder, delete_action, index_action
 from threadseek.indexer.engines.cluster.layout import (
     GRACE_SECONDS,
@@ -39,19 +41,6 @@ CHUNK_BYTES = 2_000_000
 DELETIONS_AT_ONCE = 20_000
 
 
-def check_counts(connection: Connection, names: Names, state: State) -> None:
-    request = {
-        "query": visible(state, IS_POST),
-        "size": 0,
-        "track_total_hits": True,
-    }
-    for kind, expected in ((THREADS, state.manifest.threads), (POSTS, state.manifest.posts)):
-        index = names.index(state.manifest.generation, kind)
-        found = connection.search(index, request)["hits"]["total"]["value"]
-        if found != expected:
-            raise IndexUnusableError(f"The index {index} holds {found:,} {kind} instead of {expected:,}.")
-
-
 class Writer:
     def __init__(self, names: Names, settings: ClusterSettings) -> None:
         self._connection = Connection(settings, patience_seconds=settings.timeout_seconds)
@@ -76,7 +65,7 @@ class Writer:
                     self._connection.request("PUT", f"/{self._index(state, kind)}", definition)
             self._copy(state, state.statistics, statistics)
             self._copy(state, state.words, packed)
-            self._store(state, words, batches)
+            state = self._store(state, words, batches, Blocks())
             self._write_state(state)
         except BaseException:
             self._connection.patience_seconds = 0
@@ -103,10 +92,17 @@ class Writer:
     ) -> None:
         self.tidy(state)
         lacking = sorted({*state.without_vectors, *replaced}) if manifest.space else []
+        contents, theirs = Contents(self._connection, self._names, state), {"terms": {"thread": replaced}}
         state = msgspec.structs.replace(
-            state, manifest=manifest, edition=state.edition + 1, replaced=replaced, without_vectors=lacking
+            state,
+            manifest=manifest,
+            edition=state.edition + 1,
+            replaced=replaced,
+            without_vectors=lacking,
+            pieces=state.pieces - contents.pieces(theirs),
+            vectors=state.vectors - contents.vectors(theirs),
         )
-        self._store(state, words, batches)
+        state = self._store(state, words, batches, Blocks(contents.blocks(theirs)))
         self._write_state(state)
         self.tidy(state)
         if not replaced:
@@ -126,12 +122,18 @@ class Writer:
                 self._connection.request("PUT", f"/{index}", definition)
             self._copy(state, stored := _described(TABLE_FILE, table), table)
         actions = (action for batch in batches for action in vector_actions(batch, index, product))
-        send_in_parallel(self._connection, actions)
+        vectors = state.vectors + send_in_parallel(self._connection, actions)
         self._refresh(index)
         manifest = msgspec.structs.replace(state.manifest, space=space)
         self._write_state(
             msgspec.structs.replace(
-                state, manifest=manifest, forum_vectors=stored, without_vectors=[], replaced=[]
+                state,
+                manifest=manifest,
+                forum_vectors=stored,
+                without_vectors=[],
+                replaced=[],
+                kept=[],
+                vectors=vectors,
             )
         )
 
@@ -147,7 +149,7 @@ class Writer:
         if state.replaced and state.manifest.space:
             self._delete(self._index(state, VECTORS), {"terms": {"thread": state.replaced}})
         if state.replaced:
-            self._write_state(msgspec.structs.replace(state, replaced=[]))
+            self._write_state(msgspec.structs.replace(state, replaced=[], kept=[]))
 
     def drop(self) -> None:
         for index in self._indices():
@@ -174,9 +176,12 @@ class Writer:
     def _index(self, state: State, kind: str) -> str:
         return self._names.index(state.manifest.generation, kind)
 
-    def _store(self, state: State, words: Words, batches: Iterable[IndexedBatch]) -> None:
+    def _store(self, state: State, words: Words, batches: Iterable[IndexedBatch], blocks: Blocks) -> State:
+        """Returns the state that shows the batches."""
         threads, posts, manifest = self._index(state, THREADS), self._index(state, POSTS), state.manifest
-        encoder = Encoder(state.edition, words, _words(manifest, manifest.new_spellings), manifest.private)
+        encoder = Encoder(
+            state.edition, words, _words(manifest, manifest.new_spellings), manifest.private, blocks
+        )
 
         def actions() -> Iterator[Action]:
             for batch in batches:
@@ -186,7 +191,9 @@ class Writer:
         send_in_parallel(self._connection, actions())
         self._refresh(threads)
         self._refresh(posts)
-        check_counts(self._connection, self._names, state)
+        state = msgspec.structs.replace(state, kept=sorted(blocks.kept), pieces=state.pieces + encoder.pieces)
+        Contents(self._connection, self._names, state).check()
+        return state
 
     def _write_state(self, state: State) -> None:
         home = self._index(state, POSTS)
@@ -226,7 +233,9 @@ def _described(name: str, content: bytes) -> StoredFile:
     return StoredFile(name, -(-len(content) // CHUNK_BYTES), zlib.crc32(content))
 
 
-def send_in_parallel(connection: Connection, actions: Iterable[Action]) -> None:
+def send_in_parallel(connection: Connection, actions: Iterable[Action]) -> int:
+    """Returns how many there were."""
+    count = 0
     with ThreadPoolExecutor(PARALLEL_BULKS) as pool:
         under_way: deque[Future[None]] = deque()
         try:
@@ -234,11 +243,13 @@ def send_in_parallel(connection: Connection, actions: Iterable[Action]) -> None:
                 if len(under_way) == PARALLEL_BULKS:
                     under_way.popleft().result()
                 under_way.append(pool.submit(connection.bulk, bulk))
+                count += len(bulk)
             for sent in under_way:
                 sent.result()
         except BaseException:
             connection.patience_seconds = 0  # or Ctrl-C would wait for the other requests' retries
             raise
+    return count
 
 
 def _bulks(actions: Iterable[Action]) -> Iterator[list[Action]]:

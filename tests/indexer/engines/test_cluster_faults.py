@@ -299,6 +299,7 @@ def test_more_words_than_the_server_allows_is_the_querys_fault(server_pool, tmp_
 def test_threads_stored_in_pieces_answer_as_whole_ones_do(cluster_settings, monkeypatch):
     monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.PIECE_BYTES", 150)
     monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.PIECE_POSTS", 2)
+    monkeypatch.setattr("threadseek.indexer.engines.cluster.layout.BLOCK_POSTS", 2)
     engine = open_engine(configured(cluster_settings, shards=2))
     oracle.rebuild(engine, FORUM)
     oracle.update(engine, FORUM, CHANGED)
