@@ -126,17 +126,13 @@ class Forum:
     ) -> Iterator[tuple[str, dict[str, float]]]:
         """Yields each query's id, and its results' scores from the best. Queries are read as plain words."""
         from threadseek.evaluation.outside import as_queries, as_run
-        from threadseek.evaluation.trec import untied
         from threadseek.search import runs
 
         check_choices(ranker, unit, depth)
         texts, snapshot = as_queries(queries), self.searcher.snapshot()
-        rankings = (
-            runs.run(snapshot, texts, unit, ranker, depth)
-            if rerank is None
-            else runs.rerank(snapshot, texts, as_run(rerank, "rerank"), unit, ranker)
-        )
-        return ((query, untied(scores)) for query, scores in rankings)
+        if rerank is None:
+            return runs.run(snapshot, texts, unit, ranker, depth)
+        return runs.rerank(snapshot, texts, as_run(rerank, "rerank"), unit, ranker)
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -192,7 +188,6 @@ def rank_answers(
     posts: "Posts", method: str = "default", *, settings: Settings | None = None
 ) -> list[RankedThread]:
     """Each thread, with its replies ranked as answers. An accepted post comes first. Needs no archive."""
-    from threadseek.evaluation.trec import untied
     from threadseek.forum.batch import batches
     from threadseek.forum.importers.given_posts import read_threads
     from threadseek.indexer.build.assembly import make_documents
@@ -201,6 +196,7 @@ def rank_answers(
     from threadseek.qa.model import load_answer_model
     from threadseek.recon.model import load_reply_model
     from threadseek.recon.reconstruct import reconstruct as trees_of
+    from threadseek.search.ties import untied
 
     settings = settings or load_settings()
     given, threads = read_threads(posts, settings.importing)
@@ -214,7 +210,8 @@ def rank_answers(
             for thread in make_documents(batch, trees, verdicts, ()):
                 scores = {post.post_id: next(all_scores) for post in thread.posts}
                 replies = sorted(thread.posts[1:], key=lambda post: post.answer_rank or 0)
-                in_order = untied({post.post_id: scores[post.post_id] for post in replies})
+                ids = [post.post_id for post in replies]
+                in_order = untied(ids, [scores[name] for name in ids])
                 ranked.append(RankedThread(**asdict(thread), replies=replies, scores=in_order))
             advance(len(batch.posts))
     return ranked

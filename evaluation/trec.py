@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import msgspec
-import numpy as np
 
 from threadseek.evaluation import tables
 from threadseek.forum.errors import InputError, ThreadseekError
@@ -98,20 +97,6 @@ def read_run(path: Path) -> Run:
 def ranked(scores: Mapping[str, float]) -> list[str]:
     """trec_eval 10's order: by score, in double precision, and then by falling id."""
     return sorted(scores, key=lambda name: (scores[name], name.replace(" ", SPACE_SIGN)), reverse=True)
-
-
-def untied(ranking: Mapping[str, float]) -> dict[str, float]:
-    """The ranking's scores, raised by the least that makes them fall, so that no tool can reorder it.
-
-    They keep about six digits, since older versions of trec_eval compare them in single precision.
-    """
-    scores, places = np.array([*ranking.values()], np.float64), np.arange(len(ranking), dtype=np.float64)
-    if not math.isfinite(sum(ranking.values())):
-        known = np.isfinite(scores)
-        scores[~known] = scores[known].min(initial=0) - 1
-    scale = 10.0 ** math.floor(math.log10(2**22 / np.maximum.reduce(np.abs(scores), initial=1)))
-    steps = np.maximum.accumulate((np.rint(scores * scale) + places)[::-1])[::-1] - places
-    return dict(zip(ranking, (steps / scale).tolist(), strict=True))
 
 
 def write_run(rankings: Iterable[tuple[str, Mapping[str, float]]], file: IO[bytes], name: str) -> None:

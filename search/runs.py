@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from threadseek.forum.arrays.jit import Floats, offsets
 from threadseek.forum.errors import QueryError, ThreadseekError
@@ -19,8 +20,9 @@ from threadseek.search.query.terms import Words, read_words
 from threadseek.search.rank.baselines import BASELINES
 from threadseek.search.rank.evidence import posts_at
 from threadseek.search.snapshot import Snapshot
+from threadseek.search.ties import untied
 
-QUERIES_AT_ONCE = 500
+QUERIES_AT_ONCE, SEARCHES_IN_A_ROW = 500, 32
 GIVEN_ORDER_WEIGHT = 0.8  # on the log of a thread's rank; 0.6 to 1 did best on SemEval's training sets
 ORDERED = 0.15  # a correlation with our scores that no shuffled run has
 
@@ -28,19 +30,27 @@ ORDERED = 0.15  # a correlation with our scores that no shuffled run has
 def run(
     snapshot: Snapshot, queries: Mapping[str, str], unit: Unit, ranker: str = "default", depth: int = 1000
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    for query, words in read_all(snapshot, queries):
-        if ranker in BASELINES:
-            found = snapshot.baselines.rank(ranker, words, unit != "threads", depth)
-            if unit == "answers":
-                found = found.take(np.flatnonzero(found.posts > 0))
-            yield query, _by_id(found.threads() if unit == "threads" else found, found.scores / UNITS_A_NAT)
-        elif unit == "answers":
-            yield query, asking.all_answers(snapshot, snapshot.rankers[ranker], words, depth)
-        else:
-            learned = snapshot.rankers[ranker]
-            rank = learned.posts if unit == "posts" else learned.threads
-            ranking = rank(words, UNCONDITIONAL, depth)
-            yield query, _by_id(ranking.found, ranking.scores)
+    remaining = read_all(snapshot, queries)
+    # A search empties the processor's caches, so several are done in a row, and then all that follows them.
+    while group := list(islice(remaining, SEARCHES_IN_A_ROW)):
+        ranked = [(query, _rank(snapshot, words, unit, ranker, depth)) for query, words in group]
+        yield from [(query, untied(ids, scores)) for query, (ids, scores) in ranked]
+
+
+def _rank(
+    snapshot: Snapshot, words: Words, unit: Unit, ranker: str, depth: int
+) -> tuple[list[str], ArrayLike]:
+    if ranker in BASELINES:
+        found = snapshot.baselines.rank(ranker, words, unit != "threads", depth)
+        if unit == "answers":
+            found = found.take(np.flatnonzero(found.posts > 0))
+        return (found.threads() if unit == "threads" else found).ids(), found.scores / UNITS_A_NAT
+    learned = snapshot.rankers[ranker]
+    if unit == "answers":
+        answers = asking.all_answers(snapshot, learned, words, depth)
+        return list(answers), list(answers.values())
+    ranking = (learned.posts if unit == "posts" else learned.threads)(words, UNCONDITIONAL, depth)
+    return ranking.found.ids(), ranking.scores
 
 
 def rerank(
@@ -50,7 +60,7 @@ def rerank(
     unit: Unit,
     ranker: str = "default",
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    """Exactly the given candidates, reordered. Those that the index lacks go last, at minus infinity."""
+    """Exactly the given candidates, reordered. Those that the index lacks go last."""
     scored = {
         query: _scores(snapshot, threads, words, unit, ranker)
         for query, words, threads in given_threads(snapshot, queries, given, unit)
@@ -59,7 +69,8 @@ def rerank(
     for query, (names, own, ranks) in scored.items():
         found = dict(zip(names, (own - weight * ranks).tolist(), strict=True))
         scores = {name: found.get(name, -np.inf) for name in given[query]}
-        yield query, dict(sorted(scores.items(), key=lambda item: -item[1]))
+        order = sorted(scores, key=lambda name: -scores[name])
+        yield query, untied(order, [scores[name] for name in order])
 
 
 def given_threads(
@@ -119,10 +130,6 @@ def _worth_of_order(scored: Iterable[_Scored]) -> float:
         if len(each.names) and np.ptp(each.scores) and np.ptp(each.ranks)
     ]
     return GIVEN_ORDER_WEIGHT * float(np.clip(np.mean(likenesses or [1]) / ORDERED, 0, 1))
-
-
-def _by_id(found: Candidates, scores: Floats) -> dict[str, float]:
-    return dict(zip(found.ids(), scores.tolist(), strict=True))
 
 
 def thread_places(everything: Candidates, unit: Unit) -> dict[int, int]:

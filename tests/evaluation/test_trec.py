@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from threadseek.evaluation import trec
 from threadseek.forum.errors import InputError, ThreadseekError
+from threadseek.search.ties import untied
 
 QUERIES = {"1": "pump, won't start", "2": '"low flow" alarm'}
 QRELS = {"1": {"a": 1, "b": 0}, "2": {"c": 2}}
@@ -90,17 +91,17 @@ def test_scores_are_compared_as_doubles(saved):
 
 def test_a_run_is_written_with_its_scores():
     file = io.BytesIO()
-    trec.write_run([("q", trec.untied({"a": 12.25, "b c": -0.5})), ("empty", {})], file, "my run")
+    trec.write_run([("q", untied(["a", "b c"], [12.25, -0.5])), ("empty", {})], file, "my run")
     assert file.getvalue().decode() == "q Q0 a 1 12.25 my␣run\nq Q0 b␣c 2 -0.5 my␣run\n"
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.floats(-1e9, 1e9) | st.sampled_from([0.0, 1.0, -np.inf]), max_size=30))
 def test_untied_scores_fall_even_in_single_precision(scores):
-    untied = np.array(list(trec.untied({str(n): score for n, score in enumerate(scores)}).values()))
-    assert np.all(np.diff(untied.astype(np.float32)) < 0)
+    falling = np.array(list(untied(map(str, range(len(scores))), scores).values()))
+    assert np.all(np.diff(falling.astype(np.float32)) < 0)
     if np.isfinite(scores).all() and scores == sorted(scores, reverse=True):
-        assert untied == pytest.approx(scores, abs=1e-4 * np.abs(scores).max(initial=1))
+        assert falling == pytest.approx(scores, abs=1e-4 * np.abs(scores).max(initial=1))
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -108,7 +109,7 @@ def test_untied_scores_fall_even_in_single_precision(scores):
 def test_odd_ids_survive_writing_and_reading(tmp_path_factory, run):
     path = tmp_path_factory.getbasetemp() / "round-trip"
     with path.open("wb") as file:
-        scored = ((query, trec.untied(dict.fromkeys(ranking, 1.0))) for query, ranking in run.items())
+        scored = ((query, untied(ranking, [1.0] * len(ranking))) for query, ranking in run.items())
         trec.write_run(scored, file, "name")
     assert trec.read_run(path) == run
     qrels = {query: dict.fromkeys(ranking, 1) for query, ranking in run.items()}

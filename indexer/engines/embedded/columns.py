@@ -69,26 +69,39 @@ def _fill(columns: Columns, filled: Ints, piece: Postings, places: Int32s, first
 
 @inlined
 def find_columns(columns: Columns, terms: Ints, multipliers: Ints) -> Ints:
-    """[terms that have a column] its number, its multiplier, and how many of its weights have been read."""
+    """[terms that have weights] the column, its multiplier, and how many of its weights have been read."""
     found, count = np.zeros((len(terms), 3), np.int64), 0
     for place in range(len(terms)):
         term = find_term(columns.terms, 0, len(columns.terms), terms[place])
-        if term != ABSENT:
-            found[count, 0], found[count, 1] = term, multipliers[place]
+        if term != ABSENT and columns.starts[term] < columns.starts[term + 1]:
+            at = 0 if _is_dense(columns, term) else count  # a dense one in front spares clearing the scores
+            found[count, 0], found[count, 1] = found[at, 0], found[at, 1]
+            found[at, 0], found[at, 1] = term, multipliers[place]
             count += 1
     return found[:count]
 
 
 @inlined
-def add_next(columns: Columns, found: Ints, mask: int, first: int, scores: Scores) -> None:
-    """Add Σ multiplier · (weight & mask) for the next len(scores) documents, which begin at `first`."""
+def _is_dense(columns: Columns, term: int) -> bool:
+    return bool(columns.document_starts[term] == columns.document_starts[term + 1])
+
+
+@inlined
+def score_next(columns: Columns, found: Ints, mask: int, first: int, scores: Scores) -> None:
+    """Σ multiplier · (weight & mask) for the next len(scores) documents, which begin at `first`."""
     bits, end = np.uint8(mask), first + len(scores)
+    if len(found) == 0 or not _is_dense(columns, found[0, 0]):
+        scores[:] = 0
     for place in range(len(found)):
         term, multiplier, read = found[place, 0], np.uint16(found[place, 1]), found[place, 2]
         weights = columns.weights[columns.starts[term] + read : columns.starts[term + 1]]
-        if columns.document_starts[term] == columns.document_starts[term + 1]:
-            for at in range(min(len(scores), len(weights))):  # a word of links alone is in no post
-                scores[at] += np.uint16(multiplier * (weights[at] & bits))
+        if _is_dense(columns, term):
+            if place == 0:
+                for at in range(len(scores)):
+                    scores[at] = np.uint16(multiplier * (weights[at] & bits))
+            else:
+                for at in range(len(scores)):
+                    scores[at] += np.uint16(multiplier * (weights[at] & bits))
             found[place, 2] = end
             continue
         documents = columns.documents[
@@ -119,6 +132,6 @@ def weighted_for_any(columns: Columns, terms: Ints) -> Bools:
 
 @compiled
 def _sums(columns: Columns, terms: Ints, mask: int) -> Scores:
-    sums = np.zeros(len(columns.ties), np.uint16)
-    add_next(columns, find_columns(columns, terms, np.ones_like(terms)), mask, 0, sums)
+    sums = np.empty(len(columns.ties), np.uint16)
+    score_next(columns, find_columns(columns, terms, np.ones_like(terms)), mask, 0, sums)
     return sums

@@ -9,8 +9,8 @@ from threadseek.indexer.engines.embedded.columns import (
     PADDING,
     Columns,
     Scores,
-    add_next,
     find_columns,
+    score_next,
 )
 
 TILE = 64 * PADDING
@@ -30,14 +30,14 @@ def top(
 ) -> tuple[Int32s, Ints]:
     """The best allowed documents that reach the floor, in order, each with score and tie as one number."""
     size, found = len(columns.ties), find_columns(columns, terms, multipliers)
-    tile = np.zeros(TILE, np.uint16)
+    tile = np.empty(TILE, np.uint16)
     all_peaks, all_summits = np.empty(TILE // FOLD, np.uint16), np.empty(TILE // PADDING, np.uint16)
     documents, kept = np.empty(size, np.int32), np.empty(size, np.uint16)  # those that reached the floor
     count, room = 0, limit
     for first in range(0, size, TILE):
         scores = tile[: size - first]
         peaks, summits = all_peaks[: len(scores) // FOLD], all_summits[: len(scores) // PADDING]
-        add_next(columns, found, 255, first, scores)
+        score_next(columns, found, 255, first, scores)
         _adjust(scores, priors[first : first + TILE * (prior_weight > 0)], prior_weight, allowed[first:])
         _fold(scores, peaks)
         _fold(peaks, summits)
@@ -52,7 +52,6 @@ def top(
             floor = max(floor, _floor(kept[:count], limit))
             count = _keep(documents, kept, count, floor)
             room = count + count // 4
-        scores[:] = 0
     return _in_order(documents[:count], kept, columns.ties, min(limit, count))
 
 
