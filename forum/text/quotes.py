@@ -6,7 +6,7 @@ quotation of a quotation leads to the post that first had the words.
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Bytes, Int32s, Ints, compiled, find_slot, mix, table_size
+from threadseek.forum.arrays.jit import FEW_KEYS, Bytes, Int32s, Ints, compiled, find_slot, mix, table_size
 from threadseek.forum.text.framing import MARKED, UNSUSPECTED, WRAPPED
 from threadseek.forum.text.line_kinds import NO_SOURCE
 from threadseek.forum.text.line_shapes import CODELIKE, Lines
@@ -34,7 +34,8 @@ def match_quotes(
         last_post = line_posts[end - 1]
         capacity = lines.tokens[lines.post_lines[last_post]] - lines.tokens[first] + 1
         # Each triple heads a chain of the lines that have it, one line a post. Entry 0 ends a chain.
-        keys = np.zeros(table_size(capacity), np.int64)
+        # A very long thread's table may be three quarters full.
+        keys = np.zeros(table_size(capacity if capacity <= FEW_KEYS else capacity * 2 // 3), np.int64)
         heads = np.zeros(len(keys), np.int32)
         holders, older, entries = np.empty(capacity, np.int32), np.empty(capacity, np.int32), 1
         favourite = NO_SOURCE

@@ -71,6 +71,7 @@ class Tokenizer:
                 self._learn_characters(np.unique(code_points[classes == UNSEEN]).tolist())
                 characters, classes, _ = _fold(code_points, self._folded, self._classes)
             terms, starts, ends, stemmed = _split(code_points, characters, classes)
+            del code_points, classes  # five bytes a character
             hyphenated, closed = _hyphenated(characters, terms, starts, ends, stemmed)
             terms[stemmed] = self._stem(text, terms[stemmed], starts, ends, stemmed, 0)
             pairs = _pair(characters, terms, starts, ends)

@@ -15,6 +15,8 @@ from threadseek.indexer.schema.records import likely_place
 SKIPPED, OWN_WORD, QUOTED_WORD = range(3)
 HEADINGS = 3  # texts that precede a thread's posts: its title, link words and linking questions
 
+Texts = tuple[Ints, Ints, Bytes, Ints]  # each token's term, pair and role, and each text's first token
+
 
 def word_roles(batch: Batch) -> Bytes:
     """[tokens] Quotations of the thread's own posts, attributions and signatures are skipped."""
@@ -32,29 +34,29 @@ def invert(
 ) -> tuple[Ints, Int32s, Int32s]:
     """The terms, term ends and positions of the records. Fills in the tables' starts and lengths."""
     bodies = batch.bodies
-    terms = np.concatenate((bodies.terms, headings.terms))
-    pairs = np.concatenate((bodies.pairs, headings.pairs))
-    roles = np.concatenate((word_roles(batch), np.full(len(headings.terms), OWN_WORD, np.uint8)))
+    roles, heading_roles = word_roles(batch), np.full(len(headings.terms), OWN_WORD, np.uint8)
     # A permalink spells out another thread's title, which is as little the author's own as a quotation.
     for first, end in bodies.starts.searchsorted(np.array(permalinks, np.int32).reshape(-1, 2)).tolist():
         roles[first:end] = QUOTED_WORD
-    heading_tokens = headings.text_tokens + len(bodies.terms)
-    stream, places = _read_out(terms, pairs, roles, bodies.text_tokens, heading_tokens, threads, posts)
+    stream, places = _read_out(
+        (bodies.terms, bodies.pairs, roles, bodies.text_tokens),
+        (headings.terms, headings.pairs, heading_roles, headings.text_tokens),
+        threads,
+        posts,
+    )
     return _group_by_term(stream, places, threads)
 
 
 @compiled
 def _read_out(
-    terms: Ints,
-    pairs: Ints,
-    roles: Bytes,
-    post_tokens: Ints,
-    heading_tokens: Ints,
+    bodies: Texts,
+    headings: Texts,
     threads: NDArray[Any],
     posts: NDArray[Any],
 ) -> tuple[Ints, Int32s]:
     """Every indexed term with its position, in reading order. A gap parts words that are not neighbours."""
-    stream, places = np.empty(2 * len(terms), np.int64), np.empty(2 * len(terms), np.int32)
+    room = 2 * (len(bodies[0]) + len(headings[0]))
+    stream, places = np.empty(room, np.int64), np.empty(room, np.int32)
     size = 0
     for row in range(len(threads)):
         thread = threads[row]
@@ -62,12 +64,11 @@ def _read_out(
         position = 0
         for part in range(HEADINGS + 2 * thread["posts"]):
             number = thread["first_post"] + max(part - HEADINGS, 0) // 2
-            first, end = post_tokens[number], post_tokens[number + 1]
             role = OWN_WORD if part < HEADINGS or (part - HEADINGS) % 2 == 0 else QUOTED_WORD
-            if part < HEADINGS:
-                first, end = heading_tokens[HEADINGS * row + part], heading_tokens[HEADINGS * row + part + 1]
+            terms, pairs, roles, text_tokens = headings if part < HEADINGS else bodies
+            text = HEADINGS * row + part if part < HEADINGS else number
             start, length, previous = position, 0, -2
-            for token in range(first, end):
+            for token in range(text_tokens[text], text_tokens[text + 1]):
                 if roles[token] != role:
                     continue
                 position += 1 if token == previous + 1 else 2

@@ -71,6 +71,7 @@ class Job:
             incoming, outgoing = table.leading_to(thread_ids), table.leaving(thread_ids)
         records = make_records(batch, trees, verdicts, authors, incoming, outgoing)
         documents = make_documents(batch, trees, verdicts, outgoing)
+        del batch  # most of the memory that a long thread takes
         label_stand_ins(documents)
         forums = [document.forum or "" for document in documents]
         return IndexedBatch(

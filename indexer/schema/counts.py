@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from threadseek.forum.arrays.jit import Int32s, Ints, compiled, find_slot, table_size
+from threadseek.forum.arrays.jit import Int32s, Ints, compiled, find_slot, table_for, table_size
 from threadseek.indexer.schema.records import ABSENT, find_term
 
 MAX_SLOTS = 1 << 24  # 200 MB
+MANY_KEYS = 1 << 20  # more than a usual batch has; beyond this, counting the distinct ones saves memory
 
 
 class Counts(NamedTuple):
@@ -71,7 +72,7 @@ def group_frequencies(keys: Ints, group_starts: Ints) -> tuple[Ints, Int32s, Int
     wanted = 0
     for key in keys:
         wanted += key != 0
-    table = np.zeros(table_size(wanted), np.int64)
+    table = np.zeros(table_size(wanted), np.int64) if wanted <= MANY_KEYS else table_for(keys, 0)
     numbers = np.empty(len(table), np.int32)
     distinct, counts = np.empty(wanted, np.int64), np.zeros(wanted, np.int32)
     firsts, last_groups = np.empty(wanted, np.int32), np.full(wanted, ABSENT, np.int32)
