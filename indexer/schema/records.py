@@ -48,6 +48,7 @@ THREAD = np.dtype(
         ("state", "i4"),
         ("answer", "i4"),  # the post shown as the answer, or ABSENT
         ("answer_probability", "f4"),  # the highest among the posts
+        ("unused", "i4"),  # numpy would leave padding as it found it in memory, and that would be stored
     ],
     align=True,
 )
