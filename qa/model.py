@@ -12,10 +12,10 @@ from threadseek.learning.model_file import ModelFile
 from threadseek.qa.adaptation import Adaptation
 from threadseek.qa.features.phrases import Phrasebook
 from threadseek.qa.scoring import Scorer
-from threadseek.recon.cpmi.relevance import PAIRS, PairRelevance
+from threadseek.recon.cpmi.relevance import PAIRS
 from threadseek.recon.model import REPLIES
 
-ANSWERS = ModelFile(Path(__file__).with_name("models") / "answers.npz", format=2, upstream=(PAIRS, REPLIES))
+ANSWERS = ModelFile(Path(__file__).with_name("models") / "answers.npz", format=3, upstream=(PAIRS, REPLIES))
 WEIGHT_LEVELS = 63  # a phrase's weights are stored in steps of this share of each cue's largest
 
 
@@ -26,7 +26,6 @@ class AnswerModel:
     act_weights: Float32s
     feature_names: list[str]
     scorer: Scorer
-    pairs: PairRelevance
     adaptation: Adaptation | None = None
 
     @classmethod
@@ -37,7 +36,6 @@ class AnswerModel:
             arrays["acts"],
             arrays["features"].tolist(),
             Scorer.from_arrays(arrays),
-            PairRelevance.load(),
         )
 
     def to_arrays(self) -> Arrays:

@@ -8,16 +8,17 @@ from scipy.special import expit, logit
 from threadseek.forum.arrays.jit import Float32s, Floats
 from threadseek.forum.arrays.ragged import starts_of
 from threadseek.forum.batch import Batch
-from threadseek.qa.features.acts import act_inputs, recognise_acts
+from threadseek.qa.features.acts import act_inputs, read_cues, recognise_acts
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import AuthorRecords
-from threadseek.qa.features.replies import Features, Reception, as_rows, describe, last_of_asker, of_post
+from threadseek.qa.features.replies import Features, Reception, as_rows, describe, of_post
 from threadseek.qa.model import AnswerModel
-from threadseek.qa.scoring import head_odds, thread_rows, weigh
+from threadseek.qa.scoring import head_odds, thread_rows
 from threadseek.recon.trees import Trees
 
 ME_TOO_DISCOUNT = 0.8  # of the odds, when the post is surely one
 CORRECTION = 1.5  # in log odds
+GIVEN_UP = 0.65  # the least openness when the asker last told of failure, and no reply is likely right
 WEEK_MINUTES = 7 * 24 * 60
 
 
@@ -34,9 +35,10 @@ class Prediction:
 
     @classmethod
     def of(cls, batch: Batch, trees: Trees, authors: AuthorRecords, model: AnswerModel) -> "Prediction":
-        evidence = AnswerEvidence.gather(batch, trees, authors, model.book, model.pairs)
+        evidence = AnswerEvidence.gather(batch, trees, authors, model.book)
         turns, replies = evidence.turns, evidence.turns.is_reply
-        cues, title_cues = evidence.reading.rows @ model.cue_weights, evidence.title_rows @ model.cue_weights
+        cues = read_cues(evidence.reading, model.cue_weights)
+        title_cues = evidence.title_rows @ model.cue_weights
         acts = recognise_acts(evidence, act_inputs(evidence, cues, title_cues), model.act_weights)
         reception = Reception.of(evidence, acts)
         features = describe(evidence, cues, acts, reception)
@@ -44,12 +46,12 @@ class Prediction:
         log_odds, (fitness, settling) = np.full(len(replies), -np.inf), np.zeros((2, len(replies)))
         scorer, threads, openness = model.scorer, turns.threads[replies], np.full(len(batch.threads), np.inf)
         odds, starts = scorer.log_odds(rows, threads), starts_of(threads)
-        heads = [head_odds(head, rows, odds) for head in (scorer.fitness, scorer.settling)]
+        heads = [
+            head_odds(head, rows, odds, turns.by_asker[replies]) for head in (scorer.fitness, scorer.settling)
+        ]
         fitness[replies], settling[replies] = expit(heads)
-        summaries = thread_rows(
-            lambda name: features[name][replies].astype(np.float32), [*heads, odds], starts
-        )
-        openness[threads[starts[:-1]]] = weigh(summaries, scorer.openness)
+        summaries = thread_rows(rows, model.feature_names, [*heads, odds], starts)
+        openness[threads[starts[:-1]]] = scorer.open_odds(summaries)
         if model.adaptation:
             odds = model.adaptation.correct(odds, rows, evidence, reception)
         # The trees trust a first reply, since few in solved threads are a "me too".
@@ -61,20 +63,19 @@ class Prediction:
         return prediction
 
     def _heed_the_asker(self) -> None:
-        """Later questions and outright failures are rare in the labels, so the fits underrate them."""
+        """Later questions and outright words are rare in the labels, so the fits underrate them."""
         turns, features, failure = self.evidence.turns, self.features, self.evidence.outcomes.failure
-        later, offers, last = features["later_exchange"], features["offers"] > 0.5, last_of_asker(turns)
+        later, offers = features["later_exchange"], features["offers"] > 0.5
         ignored = later & ~features["reaction"] & ~features["naming"]
         elsewhere = ignored & turns.each_thread(np.maximum, offers & ~later)
         # In a lively chat, an answer under someone's aside is often meant for the first question too.
         apart = (features["later_exchange.delay"] > np.log1p(WEEK_MINUTES)) | (
             features["seconder.seconds"] > 0.5
         )
-        self.log_odds -= CORRECTION * (elsewhere & apart)
+        self.settling = expit(logit(self.settling) + CORRECTION * features["success.solved"])
         self.settling *= ~(elsewhere | failure)
         rejected = of_post(failure, self.reception.reactions) > 0
-        self.fitness = np.maximum(self.fitness, expit(self.log_odds)) * ~rejected
-        given_up = of_post(failure, last) * ~turns.each_thread(
-            np.maximum, offers & (np.arange(len(last)) > last)
-        )
-        self.openness = expit(logit(self.openness) + CORRECTION * given_up)
+        self.fitness = np.maximum(self.fitness, expit(self.log_odds)) * ~(rejected | (elsewhere & apart))
+        stuck = failure & turns.by_asker & (features["after.worked"] == 0)
+        given_up = turns.each_thread(np.maximum, stuck) & ~turns.each_thread(np.maximum, self.fitness >= 0.5)
+        self.openness = np.maximum(self.openness, GIVEN_UP * given_up)

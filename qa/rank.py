@@ -21,8 +21,8 @@ from threadseek.qa.verdicts import ANSWERED, DISCUSSION, PROBABLY_SOLVED, SOLVED
 from threadseek.recon.trees import Trees
 
 # The least chances, chosen by cross-validation on the labelled threads.
-ASKING, OFFERING, OPEN, FIT, SHOWN = 0.5, 0.4, 0.45, 0.65, 0.25
-SETTLED, SETTLED_UNSAID = 0.4, 0.8  # for a post with words of success to quote, and for one without
+ASKING, OFFERING, OPEN, FIT, SHOWN = 0.5, 0.4, 0.5, 0.65, 0.25
+SETTLED, SETTLED_UNSAID = 0.45, 0.75  # for a post with words of success to quote, and for one without
 
 
 def rank_answers(
@@ -55,21 +55,27 @@ def verdicts_of(
     left_open = prediction.openness * ~solved
     asking = np.maximum(prediction.features["question.asks"], tagged | asked)
     probabilities = expit(prediction.log_odds) * (1 - left_open) * np.minimum(asking / ASKING, 1)
-    eligible = accepted | ((prediction.fitness >= FIT) & (probabilities >= SHOWN) & (left_open < OPEN))
+    likely = (probabilities >= SHOWN) | solved
+    eligible = accepted | ((prediction.fitness >= FIT) & likely & (left_open < OPEN))
     # What settled a thread is in it, however little it looks like an answer.
     lacking = solved & ~turns.each_thread(np.maximum, eligible)
-    eligible |= lacking & (ranks == 1) & (settles | ~turns.by_asker)
+    possible = (prediction.fitness > 0) & (settles | ~turns.by_asker)
+    eligible |= lacking & (turns.best_of(turns.roots, -ranks, possible)[turns.roots] == np.arange(len(turns)))
     states = np.select(
         [turns.each_thread(np.maximum, accepted), asking < ASKING, solved, left_open >= OPEN],
         [SOLVED, DISCUSSION, PROBABLY_SOLVED, UNANSWERED],
         ANSWERED,
     )
-    answers = np.where(states == DISCUSSION, NO_POST, turns.best_of(turns.roots, -ranks, eligible))
+    # An asker who says that it worked, and then asks something more, has still confirmed that answer.
+    telling = settles | (solved & prediction.features["success.asker"])
+    confirmations = _confirmations(prediction, eligible, telling)
+    vouched = of_post(turns.by_asker, confirmations) > 0
+    answers = turns.best_of(turns.roots, -turns.ranks(accepted, vouched, scores), eligible)
+    answers[states == DISCUSSION] = NO_POST
     shown = answers[roots]
     questions = np.where(
         answers[turns.roots] == np.arange(len(turns)), turns.roots, prediction.reception.questions
     )
-    confirmations = _confirmations(prediction, eligible, settles)
     return Verdicts(
         ranks=ranks.astype(np.int32),
         scores=scores.astype(np.float32),

@@ -1,6 +1,7 @@
 """The labelled forums that the shipped answer model is trained and measured on."""
 
 import csv
+import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +28,7 @@ from threadseek.qa.features.phrases import Phrasebook
 from threadseek.qa.model import AnswerModel
 from threadseek.qa.train.cues import fit_unlabelled_cues
 from threadseek.qa.train.fitting import fit_model
-from threadseek.qa.train.labelled import UNLABELLED, LabelledThreads
+from threadseek.qa.train.labelled import SOLUTION, UNLABELLED, LabelledThreads
 from threadseek.qa.train.vocabulary import collect_phrases
 from threadseek.recon.model import load_reply_model
 from threadseek.recon.reconstruct import reconstruct
@@ -45,6 +46,7 @@ ACTS_FILE, STATES_FILE = (Path(__file__).with_name(f"answer_{name}.tsv") for nam
 ACT_LETTERS = "QDakmoctfs"
 FINER_LETTERS = str.maketrans("AXbwrS", "aaaofs")
 RIGHT_LETTERS, SETTLING_LETTERS = "AXS", "csSXw"
+SOLUTION_LETTER = re.compile("[SX]|A(?=[^ASX]*[cw])")  # a fix, or the last answer before a confirmation
 # Slicer threads that are reported on, besides those of states.txt, and so teach nothing.
 KNOWN_CASES = "2151 2644 5627 5843 12090 13291 13536 24187 27894 30933 32940 37236 39471"
 EXAMPLES_FILE = Path(__file__).with_name("answer_examples.toml")
@@ -174,17 +176,29 @@ def made_up_lessons() -> LabelledThreads:
     reactions = pool["c"] + pool["t"] + pool["f"] + [("w", text) for _, text in pool["c"]]
     dealt += [[next(questions), ("A", random.choice(pool["a"])[1]), reaction] for reaction in reactions]
     dealt += [[next(questions), random.choice(pool["a"]), ("r", text)] for text in examples["rejects"]]
+    dealt += [[next(questions), ("X", text)] for text in examples["fixes"]]
+    for text in examples["narrows"]:
+        dealt.append([next(questions), random.choice(pool["k"]), ("f", text)])
+    for text in examples["solves"] + examples["recovers"]:
+        failed = [random.choice(pool["a"]), ("r", random.choice(examples["rejects"]))]
+        dealt.append([next(questions), *failed, *random.sample(pool["k"], random.randrange(2)), ("S", text)])
+    for text in examples["promises"]:
+        dealt.append([next(questions), ("o", text), ("f", random.choice(examples["reminds"]))])
+    for (_, text), further in zip(pool["c"], cycle(examples["asks_further"])):
+        advice, more = random.sample(examples["answers"], 2)
+        dealt.append([next(questions), ("A", advice), ("c", f"{text} {further}"), ("a", more)])
     threads, letters = [], {}
     for number, members in enumerate(dealt):
         title, question = members[0][1].split("|")
         posts = [Post(str(number), "0", question, title=title, author_id="asker")]
         for place, (letter, text) in enumerate(members[1:], 1):
             posts.append(
-                Post(str(number), str(place), text, author_id="asker" if letter in "ctfrs" else str(place))
+                Post(str(number), str(place), text, author_id="asker" if letter in "ctfrsS" else str(place))
             )
         threads.append(Thread.from_posts(posts))
         acts = "".join(letter for letter, _ in members)
-        letters[str(number)] = Labels(acts, ("open" if "r" in acts else "solved") if len(acts) == 3 else None)
+        state = "solved" if set(acts) & set(SETTLING_LETTERS) else "answered" if "A" in acts else "open"
+        letters[str(number)] = Labels(acts, state if len(acts) > 2 or "X" in acts else None)
     return _lessons(threads, letters, AuthorRecords.merge([]))
 
 
@@ -196,18 +210,21 @@ def _lessons(
     trees, flat_trees = (reconstruct(version, load_reply_model()) for version in (batch, flat))
     unlabelled = np.full(len(batch.posts), UNLABELLED)
     rows = (row for thread in threads for row in _targets(labels.get(thread.thread_id, Labels("")), thread))
-    return LabelledThreads(batch, trees, flat_trees, authors, unlabelled, *np.array(list(rows)).T)
+    return LabelledThreads(batch, trees, flat_trees, authors, unlabelled, unlabelled, *np.array(list(rows)).T)
 
 
-def _targets(labels: Labels, thread: Thread) -> Iterator[tuple[int, int, int]]:
-    """For each post: whether it is a right answer, its act, and whether it settles the question."""
-    for letter in labels.letters.ljust(len(thread.posts), "."):
+def _targets(labels: Labels, thread: Thread) -> Iterator[tuple[int, int, int, int]]:
+    """For each post: whether it is a right answer, its act, and whether it settles or rejects."""
+    solution = SOLUTION_LETTER.search(labels.letters) if labels.state == "solved" else None
+    for place, letter in enumerate(labels.letters.ljust(len(thread.posts), ".")):
+        right = SOLUTION if solution and solution.start() == place else letter in RIGHT_LETTERS
         told = labels.state not in (None, "discussion") and letter not in ".Q"
         settles = letter in SETTLING_LETTERS and labels.state in (None, "solved")
         yield (
-            letter in RIGHT_LETTERS if told else UNLABELLED,
+            right if told else UNLABELLED,
             ACT_LETTERS.find(letter.translate(FINER_LETTERS)),
             settles if told or letter in "ctfswkm" else UNLABELLED,
+            letter == "r" if told and letter in "ctfrsS" else UNLABELLED,
         )
 
 

@@ -1,6 +1,8 @@
 """Answer ranking and thread states, each on a forum that was left out of training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from threadseek.qa.methods import METHODS
 from threadseek.qa.model import AnswerModel, load_answer_model
 from threadseek.qa.rank import rank_answers
 from threadseek.qa.train.adapting import adapt, is_contested
-from threadseek.qa.train.labelled import thread_lots
+from threadseek.qa.train.labelled import UNLABELLED, thread_lots
 from threadseek.qa.verdicts import PROBABLY_SOLVED, UNANSWERED
 from threadseek.recon.model import load_reply_model
 from threadseek.recon.reconstruct import reconstruct
@@ -43,6 +45,7 @@ PAPER_FIGURES = {
     "threadCRF": (0.4402, 0.6805),
 }
 STATE_FORUMS = ("redash", "urho3d", "scn")
+STATE_FOLDS, STATE_LABELS = 4, ("right", "acts", "settles", "rejects")
 STATE_CHECKS = (
     "probably solved is right",
     "solved threads found",
@@ -71,7 +74,7 @@ def figures(data: Path) -> dict[str, str]:
             {"four support forums": support, "SemEval dev2016": [semeval]}
         ),
         "answers-adapting": _adapting_table(training_set, models),
-        "answers-states": _states_table(data, models),
+        "answers-states": _states_table(data, training_set, models),
     }
 
 
@@ -166,9 +169,12 @@ def _adapting_table(training_set: TrainingSet, models: dict[str, AnswerModel]) -
     return markdown_table(["", "P@1", "MRR", "kept"], rows)
 
 
-def _states_table(data: Path, models: dict[str, AnswerModel]) -> str:
-    slicer = check_states(read_forum(data, "slicer"), reported_states(data), load_answer_model())
-    checked = {"Slicer, `states.txt`": slicer}
+def _states_table(data: Path, training_set: TrainingSet, models: dict[str, AnswerModel]) -> str:
+    slicer = read_forum(data, "slicer")
+    checked = {
+        "Slicer, `states.txt`": check_states(slicer, reported_states(data), load_answer_model()),
+        "Slicer, cross-validated": _cross_validate(training_set, "slicer", slicer),
+    }
     for forum in STATE_FORUMS:
         threads = read_forum(data, forum)
         checked[f"{forum}, left out"] = check_states(threads, labelled_states(forum, threads), models[forum])
@@ -180,6 +186,20 @@ def _states_table(data: Path, models: dict[str, AnswerModel]) -> str:
         for name, checks in checked.items()
     ]
     return markdown_table(["", *STATE_CHECKS], rows)
+
+
+def _cross_validate(training_set: TrainingSet, forum: str, threads: Sequence[Thread]) -> list[list[bool]]:
+    """Each fold of the forum's random labelled threads is judged by a model trained without its labels."""
+    lesson, truths = training_set.lessons[forum], labelled_states(forum, threads)
+    lots, parts = thread_lots(lesson.batch, STATE_FOLDS, "apart"), []
+    for fold in range(STATE_FOLDS):
+        hidden = np.repeat(lots == fold, np.diff(lesson.batch.thread_posts))
+        labels = {name: np.where(hidden, UNLABELLED, getattr(lesson, name)) for name in STATE_LABELS}
+        lessons = training_set.lessons | {forum: replace(lesson, **labels)}
+        held = {post.thread_id for post in compress(lesson.batch.posts, hidden)} & truths.keys()
+        model = replace(training_set, lessons=lessons).fit()
+        parts.append(check_states(threads, {thread: truths[thread] for thread in held}, model))
+    return [list(chain(*passed)) for passed in zip(*parts, strict=True)]
 
 
 def labelled_states(forum: str, threads: Sequence[Thread]) -> Truths:

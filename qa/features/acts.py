@@ -1,7 +1,7 @@
 """What a post does in its thread: asks, answers, asks back, says "me too", confirms, and so on."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from threadseek.forum.arrays.jit import Bools, Float32s
 from threadseek.forum.structure import Turns
@@ -9,6 +9,7 @@ from threadseek.forum.text.prose import QUESTIONS
 from threadseek.forum.thread import NO_POST
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.authors import ASKED, JOINED
+from threadseek.qa.features.phrases import Reading
 
 ACT_NAMES = (
     "asks", "announces",
@@ -34,11 +35,22 @@ UNLABELLED_CUES = (
     "asker_draws_thanks",
 )
 # and these from accepted marks, graded replies and labelled acts.
-LABELLED_CUES = ("accepted", "own_accepted", "after_accepted", "good", *ACT_NAMES)
-CUE_NAMES = UNLABELLED_CUES + LABELLED_CUES
+LABELLED_CUES = ("accepted", "own_accepted", "after_accepted", "good", "right", *ACT_NAMES)
+# One sentence can tell these, however much else the post says.
+SENTENCE_CUES = ("settles", "rejects", "fixes")
+SENTENCE_ODDS = -4.5  # in logs, that a sentence tells it before any of its phrases is weighed
+CUE_NAMES = UNLABELLED_CUES + LABELLED_CUES + SENTENCE_CUES
 TITLE_CUES = [CUE_NAMES.index(name) for name in ("announces", "by_regular", "opening", "root_draws_thanks")]
 RESPONSE_CUES = [CUE_NAMES.index(name) for name in ("closing", "remarks", "answers")]
-FAILURE_ODDS = 4  # in logs; "it did not work" outweighs any amount of thanks around it
+OUTRIGHT_ODDS = 4  # in logs; "it did not work" or "the error is gone" outweighs the phrases around it
+
+
+def read_cues(reading: Reading, weights: Float32s) -> Float32s:
+    """[texts, CUE_NAMES] from the weights [phrases, CUE_NAMES]."""
+    cues: Float32s = reading.rows @ weights
+    told = reading.sentence_rows @ weights[:, -len(SENTENCE_CUES) :] + SENTENCE_ODDS
+    cues[:, -len(SENTENCE_CUES) :] = expit(np.logaddexp.reduceat(told, reading.text_sentences[:-1]))
+    return cues
 
 
 def role_members(turns: Turns) -> tuple[Bools, Bools, Bools]:
@@ -79,7 +91,8 @@ def recognise_acts(evidence: AnswerEvidence, inputs: Float32s, weights: Float32s
     # Not a matrix product, whose rounding would depend on the batch's other threads.
     logits = np.einsum("pi,ia->pa", inputs, weights[1])
     logits[~evidence.legible] = np.einsum("pi,ia->pa", inputs[~evidence.legible], weights[0])
-    logits[evidence.outcomes.failure & evidence.legible, FOLLOWS_UP] += FAILURE_ODDS
+    logits[evidence.outcomes.failure & evidence.legible, FOLLOWS_UP] += OUTRIGHT_ODDS
+    logits[evidence.outcomes.success & evidence.legible, THANKS : FOLLOWS_UP + 1] -= OUTRIGHT_ODDS
     acts = np.zeros((len(logits), SECONDS + 1), np.float32)
     for members, possible in zip(role_members(evidence.turns), ROLE_ACTS, strict=True):
         acts[members, possible] = softmax(logits[members, possible], axis=1)

@@ -14,7 +14,6 @@ from threadseek.qa.baselines import similarity_scores
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.qa.features.outcomes import Outcomes
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows, Reading
-from threadseek.recon.cpmi.relevance import PairRelevance
 from threadseek.recon.trees import Trees
 
 # The margin gives a thread of a few words the benefit of the doubt.
@@ -42,16 +41,12 @@ class AnswerEvidence:
     times: Floats
     records: Int32s  # [posts, authors.COLUMNS]; all -1 if the forum is too small to tell
     similarities: Floats
-    relevances: Float32s  # [posts, 2] content and functional relevance to the question
 
     @classmethod
-    def gather(
-        cls, batch: Batch, trees: Trees, authors: AuthorRecords, book: Phrasebook, pairs: PairRelevance
-    ) -> "AnswerEvidence":
+    def gather(cls, batch: Batch, trees: Trees, authors: AuthorRecords, book: Phrasebook) -> "AnswerEvidence":
         turns = Turns.of(batch)
         prose, titles = Prose.of_posts(batch), Prose.of_texts(batch.titles)
         reading = book.read(prose)
-        posts = np.arange(len(batch.posts), dtype=np.int32)
         idioms = turns.each_thread(np.add, reading.idioms) + IDIOM_MARGIN
         records = authors.look_up(batch.authors)
         return cls(
@@ -69,5 +64,4 @@ class AnswerEvidence:
             times=batch.times,
             records=records if len(authors.authors) >= MIN_AUTHORS_FOR_RECORDS else np.full_like(records, -1),
             similarities=similarity_scores(batch, turns),
-            relevances=np.column_stack(pairs.score(batch, turns.roots, posts, prose)),
         )

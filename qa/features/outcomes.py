@@ -15,28 +15,34 @@ from threadseek.forum.structure import Turns
 from threadseek.forum.text.cues import Cues
 from threadseek.forum.text.line_kinds import OWN
 
-OUTCOME_NAMES = ("worked", "found", "fixed", "partly", "failed")
-WORKED, FOUND, FIXED, PARTLY, FAILED = range(5)
+OUTCOME_NAMES = ("worked", "found", "fixed", "partly", "failed", "solved")
+WORKED, FOUND, FIXED, PARTLY, FAILED, SOLVED = range(6)  # SOLVED is the surest kind of WORKED
 _NOT = r"(?:not|never|neither|nor|none|nothing|no|cannot|unable|\w+n't|(?:do|does|did|ca|is|wo)nt)"
 _PROBLEM = r"(?:error|problem|issue|crash|bug)s?"
 # PARTLY is success that may be of some other step, as in "it works on my laptop".
 _PATTERNS = {
-    WORKED: rf"""(?:^(?:that |this )?|it |now |everything )work'?s|worked|solve[ds]|resolve[ds]
-        |work(?:s|ing)? (?:\w+ )?(?:now|great|perfect\w*|like a charm|for me|as expected|beautifully)
-        |(?:now|finally) (?:\w+ ){{0,2}}work(?:s|ing)|(?:it's|it is|its) working|seems? to (?:be )?work\w*
-        |(?:did|does) (?:work|the (?:trick|job))|(?:got|have|made) (?:it|this|that) (?:to )?work\w*
-        |fixe[sd] (?:it|the|my|this|that)|that was (?:it|the (?:{_PROBLEM}|solution))|succeed(?:ed)?$
+    WORKED: rf"""(?:^|that |this |it |now |everything )work'?s|worked(?! (?:before|through))|cured
+        |solve[ds]|resolve[ds]|back to normal|(?:builds|runs|loads|opens|compiles|starts) (?:\w+ )?now
+        |work(?:s|ing)? (?:\w+ )?(?:now|great|perfect\w*|like a charm|for me|as (?:expected|intended))
+        |work(?:s|ing)? beautifully|(?:now|finally) (?:(?!no)\w+ ){{0,2}}work(?:s|ing)
+        |(?:it's|it is|its) working|seems? to (?:be )?work\w*
+        |(?:did|does) (?:work|the (?:trick|job))|(?:got|have|made?) (?:it|this|that) (?:to )?work\w*
+        |fixe[sd] (?:it|the|my|this|that)|that was (?:it|the (?:{_PROBLEM}|solution))|(?<!\d )succeed(?:ed)?$
         |(?:was|is) perfect|(?:all|everything) (?:is )?(?:good|fine|ok\w*) now|got it (?:done|running|going)
         |(?:exactly|just) what i|{_PROBLEM} (?:is |are |has )?(?:gone|went away|disappeared)""",
-    FOUND: rf"""figured (?:it |this |that )?out|never ?mind|my (?:mistake|fault)|(?:the|a) workaround
+    FOUND: rf"""figured (?:it |this |that )?out|never ?mind|my mistake|the culprit
         |(?:found|discovered) (?:it|(?:the|a|my) (?:\w+ )?(?:solution|answer|fix|{_PROBLEM}|cause|reason|way))
+        |(?:found|used|implemented) (?:\w+ ){{1,2}}workaround|all i had to do|i (?:have )?achieved
+        |(?:managed|able) to (?:solve|resolve|fix)
         |the (?:{_PROBLEM}|solution|cause) was|turn(?:s|ed) out|i ended up
         |(?:solved|fixed) (?:\w+ ){{0,2}}by""",
-    FIXED: r"""(?:^|i |we |'ve |have |is |was |been |now |it's |just )(?:fixed|merged(?! into an))
-        |should (?:now )?be fixed|(?:pushed|submitted|committed) a fix|fix (?:is|will be) (?:available|in)""",
+    FIXED: r"""(?:^|i |we |'ve |have |is |was |been |now |it's |just )(?:fixed|merged(?! into an| with))
+        |should (?:now )?be (?:\w+ )?fixed|will be fixed in|^committed|fix (?:is|will be) (?:available|in)
+        |(?:pushed|submitted|committed) (?:a|the) fix
+        |(?:i've|i have|has been|have been) (?:now |just )?(?:implemented|added|integrated|committed)""",
     PARTLY: r"""work(?:s|ing) (?:fine|well|correctly|properly|nicely|again)|works|managed to|successfully
-        |(?:was|am|'m|now|been|is) able to|no longer|you (?:were|are) (?:\w+ )?right""",
-    FAILED: rf"""{_NOT} (?:\w+ ){{0,4}}?(?:work|help|fix|solv|resolv|succe|trick)\w*|without success
+        |(?:was|am|'m|now|been|is) able to|no longer|you (?:were|are) (?:\w+ )?right|helped""",
+    FAILED: rf"""{_NOT} (?:\w+ ){{0,4}}?(?:work|help|fix|solv|resolv|succe|trick|solution)\w*|without success
         |still (?:\w+ ){{0,2}}?(?:{_NOT}|same|broken|there|stuck|(?:get|fail|crash|fac|occur|happen|hav)\w*)
         |same (?:{_PROBLEM}|results?|behavio\w+)|no (?:luck|avail|dice|change|effect|difference)
         |nothing (?:changed|happens)|{_PROBLEM} (?:still )?(?:remains|persists)""",
@@ -45,21 +51,28 @@ _ALTERNATIVES = re.sub(r"\n +", "", "|".join(f"({pattern})" for pattern in _PATT
 _OUTCOME = re.compile(rf"\b(?=[\w'])(?:{_ALTERNATIVES})\b")
 # Success that is denied, wished for or supposed is none, and a supposed failure is none either.
 _SUPPOSED = re.compile(r"\b(?:if|whether|unless|until|hop\w+|how|why|when|in case|as long as|wish|thought)\b")
-_DOUBTED = re.compile(rf"\b(?:{_NOT}|will|\w+'ll|would|(?:could|can|to) be|might|may|maybe|likely|only)\b")
+_DOUBTED = re.compile(
+    rf"\b(?:{_NOT}|will|\w+'ll|would|should|almost|(?:could|can|to) be|might|may|maybe|likely|only)\b"
+)
+# "It works" may be said of anything. With one of these it is nearly always said of the problem: SOLVED.
+_CONCLUSIVE = re.compile(r"solve|fixe|cured|trick|that w|gone|went away|disappeared|normal|\bnow\b|finally")
+# "It works in Windows" and "it works if I paste it" tell where the problem does not occur.
+_CONDITIONED = re.compile(r"(?:\w+ ){0,2}(?:if|when|in|on|within|without|outside|only)\b")
 _CLAUSE = re.compile(r"[,;:(]| - | (?=but |however)| and | so ")
 _SENTENCE_END = re.compile(r"[.!?]+(?=\s|[A-Z])|\n(?=[A-Z>`\n])")
 _LAST_END = re.compile(rf"(?s:.*)(?:{_SENTENCE_END.pattern})")
 # Only sentences with one of these are read, which keeps the stage quick. Few are telling in others' posts.
 ANYONE, ASKER = 1, 2
 _TELLING = Cues({
-    ANYONE: "worked, fixed, merged, solved, resolved",
+    ANYONE: "worked, fixed, merged, solved, resolved, implemented, committed, integrated, pushed, ve added",
     ASKER: """trick, was perfect, is perfect, fine now, good now, ended up, no longer, the job, succeed,
         successfully, success, gone, disappeared, went away, exactly what, just what, figured, never mind,
-        nevermind, my mistake, my fault, workaround, found it, found the, found a, found my, discovered,
+        nevermind, my mistake, no solution, workaround, found it, found the, found a, found my, discovered,
         solution was, cause was, problem was, issue was, error was, that was, turns out, managed to, able to,
         are right, were right, not help, didn't help, doesn't help, still, same error, same problem,
         same issue, same result, same behavior, no luck, no avail, no dice, no change, no effect,
-        no difference, nothing, neither, none of, remains, persists""",
+        no difference, nothing, neither, none of, remains, persists, cured, to normal, builds now, runs now,
+        loads now, opens now, compiles now, starts now, culprit, all i, achieved, helped""",
 })  # fmt: skip
 REACH = 200  # characters on either side of such a word
 MOST_SENTENCES = 12  # of a post; what follows is a log or an essay
@@ -74,6 +87,11 @@ class Outcomes:
     def failure(self) -> Bools:
         """[posts] whether it tells of a failure, and of no success."""
         return np.asarray(self.said[:, FAILED] & ~self.said[:, WORKED] & ~self.said[:, FOUND])
+
+    @property
+    def success(self) -> Bools:
+        """[posts] whether it tells that the problem is solved, and of no failure after that."""
+        return np.asarray(self.said[:, SOLVED] & ~self.said[:, FAILED])
 
     @classmethod
     def read(cls, batch: Batch, turns: Turns) -> "Outcomes":
@@ -111,9 +129,11 @@ def outcomes_in(sentence: str) -> list[int]:
             found = [FAILED if outcome == FAILED else PARTLY for outcome in found]
         if match := _OUTCOME.search(clause):
             outcome = FAILED if denied else (match.lastindex or 1) - 1
-            doubted = outcome != FAILED and _DOUBTED.search(clause, 0, match.start() + 4)
+            if outcome == WORKED and "works" in match[0] and "now" not in clause:
+                outcome = PARTLY if _CONDITIONED.match(clause, match.end() + 1) else WORKED
+            doubted = outcome != FAILED and _DOUBTED.search(clause, 0, match.start())
             if not doubted and not _SUPPOSED.search(clause, 0, match.start()):
-                found.append(outcome)
+                found += [outcome, SOLVED] if outcome == WORKED and _CONCLUSIVE.search(clause) else [outcome]
     return found
 
 

@@ -22,12 +22,13 @@ Features = dict[str, Values]
 # What is worth knowing of a neighbouring post, and worth comparing with the thread's other replies.
 OF_A_REACTION = (
     "confirms", "thanks", "follows_up", "solves", "cue.closing", "cue.after_accepted", "words", "questions",
-    "says.worked", "says.failed",
+    "says.worked", "says.failed", "cue.settles", "cue.rejects",
 )  # fmt: skip
 OF_A_NEIGHBOUR = ("answers", "asks_back", "confirms", "cue.closing", "cue.good", "me_too")
 COMPARED = (
-    "words", "offers", "cue.accepted", "cue.good", "cue.earns_closing", "similarity", "echo.question",
-    "echo.credited", "author.joined", "reaction.confirms", "reaction.cue.after_accepted", "credit",
+    "words", "offers", "cue.accepted", "cue.good", "cue.right", "cue.earns_closing", "similarity",
+    "echo.question", "echo.credited", "author.joined", "reaction.confirms", "reaction.cue.after_accepted",
+    "credit", "satisfied", "code", "echo.new",
 )  # fmt: skip
 
 
@@ -84,6 +85,7 @@ def _wording(evidence: AnswerEvidence, cues: Float32s, acts: Float32s) -> Featur
     features: Features = dict(zip(SHAPE_NAMES, np.log1p(evidence.prose.shapes.T), strict=True))
     features |= dict(zip((*ACT_NAMES[ANSWERS:], "seconds"), acts.T[ANSWERS:], strict=True))
     features |= {f"cue.{name}": cue * evidence.legible for name, cue in zip(CUE_NAMES, cues.T, strict=True)}
+    features["cue.rejects"] = features["cue.rejects"] * ~evidence.outcomes.success
     for name, said in zip(OUTCOME_NAMES, evidence.outcomes.said.T, strict=True):
         features[f"says.{name}"] = said & evidence.legible
     for name, sums in zip(ECHO_NAMES, echoed.T, strict=True):
@@ -95,8 +97,6 @@ def _wording(evidence: AnswerEvidence, cues: Float32s, acts: Float32s) -> Featur
         "satisfied": satisfied,
         "legible": evidence.legible,
         "similarity": evidence.similarities,
-        "content_relevance": evidence.relevances[:, 0],
-        "functional_relevance": evidence.relevances[:, 1],
         "question.words": features["words"][turns.roots],
         "question.asks": acts[turns.roots, 0],
     }
@@ -204,8 +204,13 @@ def _progress(evidence: AnswerEvidence, own: Features, reception: Reception) -> 
     credit = (named_or_replied + turn_share * of_post(own["confirms"], reception.next_asker)) / 2
     voice_credit = np.zeros(len(credit))
     np.maximum.at(voice_credit, turns.people, credit)
+    depths, sizes, below = _branches(evidence.parents, own["satisfied"].astype(np.float32))
     return features | {
-        **_success(turns, own, reception, features["after.failed"] > 0),
+        **_success(turns, own, reception, features["after.failed"] > 0, features["before.answers"]),
+        "depth": np.log1p(depths),
+        "branch.size": np.log1p(sizes),
+        "branch.satisfied": below,
+        "parent.confidence": evidence.confidences * (depths > 1),
         "turn_share": turn_share,
         "answer_share": own["offers"] / (turns.each_thread(np.add, own["offers"]) + 0.1),
         "credit": credit * own["answers"],
@@ -214,13 +219,18 @@ def _progress(evidence: AnswerEvidence, own: Features, reception: Reception) -> 
     }
 
 
-def _success(turns: Turns, own: Features, reception: Reception, fails_later: Bools) -> Features:
+def _success(
+    turns: Turns, own: Features, reception: Reception, fails_later: Bools, advised: Values
+) -> Features:
     """Words of success count by who says them, and only while nobody takes them back."""
     clear = ~own["says.failed"] & ~fails_later
     worked = (own["says.worked"] | own["says.found"]) & clear
     others = ~turns.by_asker & (reception.questions == turns.roots)
     return {
         "success.asker": worked & turns.by_asker,
+        "success.solved": own["says.solved"] & clear & turns.by_asker,
+        "success.advised": worked * turns.by_asker * advised,
+        "success.partly.advised": own["says.partly"] * clear * turns.by_asker * advised,
         "success.last_word": worked & (last_of_asker(turns) == np.arange(len(turns))),
         "success.seconded": worked * others * own["seconds"],
         "success.fixed": (own["says.fixed"] | own["says.worked"]) & clear & others,
@@ -240,6 +250,21 @@ def of_post(values: Values, posts: Ints) -> Values:
 
 def _log_minutes(seconds: Floats) -> Floats:
     return np.where(seconds >= 0, np.log1p(np.abs(seconds) / 60), -1)
+
+
+@compiled
+def _branches(parents: Ints, values: Float32s) -> tuple[Float32s, Float32s, Float32s]:
+    """Each post's depth, how many posts are under it, and the highest value among those."""
+    depths, sizes, maxima = np.zeros((3, len(parents)), np.float32)
+    for post in range(len(parents)):
+        if parents[post] != post:
+            depths[post] = depths[parents[post]] + 1
+    for post in range(len(parents) - 1, -1, -1):
+        parent = parents[post]
+        if parent != post:
+            sizes[parent] += sizes[post] + 1
+            maxima[parent] = max(maxima[parent], maxima[post], values[post])
+    return depths, sizes, maxima
 
 
 @compiled

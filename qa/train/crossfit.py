@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import vstack
 from sklearn.linear_model import LogisticRegression
 
-from threadseek.forum.arrays.jit import Bools, Float32s, Ints
-from threadseek.forum.arrays.ragged import Values
+from threadseek.forum.arrays.jit import Bools, Float32s, Ints, offsets
+from threadseek.forum.arrays.ragged import Values, owners
 from threadseek.learning.ridge import out_of_fold
 from threadseek.qa.features.acts import (
     ACT_NAMES,
@@ -17,12 +17,13 @@ from threadseek.qa.features.acts import (
     REMARKS,
     ROLE_ACTS,
     act_inputs,
+    read_cues,
     recognise_acts,
     role_members,
 )
 from threadseek.qa.features.analysis import AnswerEvidence
 from threadseek.qa.features.replies import Reception, as_rows, describe
-from threadseek.qa.train.cues import fit_cue
+from threadseek.qa.train.cues import fit_cue, fit_sentence_cue
 from threadseek.qa.train.labelled import UNLABELLED, LabelledThreads, thread_lots
 
 FOLDS = 5
@@ -41,6 +42,7 @@ class Examples:
     intact: Bools  # false for a copy from which something was hidden
     accepted: Ints
     good: Ints
+    right: Ints
     acts: Ints
     settles: Ints
 
@@ -66,6 +68,9 @@ def cross_fit(
     folds = [lots[seen.turns.threads] for lots, seen in zip(thread_folds, evidence, strict=True)]
     targets = np.concatenate([_cue_targets(*pair) for pair in zip(lessons, evidence, strict=True)])
     rows = vstack([seen.reading.rows for seen in evidence], format="csr")
+    sentences = vstack([seen.reading.sentence_rows for seen in evidence], format="csr")
+    posts = owners(offsets(np.concatenate([np.diff(seen.reading.text_sentences) for seen in evidence])))
+    told = np.hstack([_sentence_targets(*pair) for pair in zip(lessons, evidence, strict=True)])
 
     def fit_cues(allowed: Bools) -> Float32s:
         labelled = [
@@ -74,10 +79,14 @@ def cross_fit(
             )
             for name, wanted in zip(LABELLED_CUES, targets.T, strict=True)
         ]
+        labelled += [fit_sentence_cue(sentences, posts, np.where(allowed, said, UNLABELLED)) for said in told]
         return np.column_stack((unlabelled_cues, *labelled))
 
     without = [fit_cues(np.concatenate(folds) != fold) for fold in range(FOLDS)]
-    cues = [out_of_fold(seen.reading.rows, lots, without) for seen, lots in zip(evidence, folds, strict=True)]
+    cues = [
+        np.choose(lots[:, None], [read_cues(seen.reading, weights) for weights in without])
+        for seen, lots in zip(evidence, folds, strict=True)
+    ]
     titles = [
         out_of_fold(seen.title_rows, lots, without) for seen, lots in zip(evidence, thread_folds, strict=True)
     ]
@@ -88,7 +97,7 @@ def cross_fit(
         for copy in (seen, _impoverished(lesson, seen)):
             acts = recognise_acts(copy, act_inputs(copy, cue, title), act_weights)
             features = describe(copy, cue, acts, Reception.of(copy, acts))
-            labels = (lesson.accepted, lesson.good, _acts(lesson, seen), lesson.settles)
+            labels = (lesson.accepted, lesson.good, lesson.right, _acts(lesson, seen), lesson.settles)
             kept = seen.turns.is_reply & (np.max(labels, axis=0) != UNLABELLED)
             intact = np.full(len(kept), copy is seen)
             columns = (as_rows(features), seen.turns.threads + groups, fold, intact, *labels)
@@ -127,12 +136,20 @@ def mark_targets(marks: Ints, evidence: AnswerEvidence) -> dict[str, tuple[Bools
 def _cue_targets(lesson: LabelledThreads, evidence: AnswerEvidence) -> Values:
     """[posts, LABELLED_CUES], NaN where a post says nothing about a cue."""
     acts = _acts(lesson, evidence)
-    targets = mark_targets(lesson.accepted, evidence) | {"good": (lesson.good != UNLABELLED, lesson.good)}
+    targets = mark_targets(lesson.accepted, evidence)
+    for name, grades in (("good", lesson.good), ("right", lesson.right)):
+        targets[name] = (grades != UNLABELLED, grades > 0)
     for possible in ROLE_ACTS:
         for act in range(possible.start, possible.stop):
             targets[ACT_NAMES[act]] = ((acts >= possible.start) & (acts < possible.stop), acts == act)
     lessons = (targets[name] for name in LABELLED_CUES)
     return np.column_stack([np.where(chosen, wanted, np.nan) for chosen, wanted in lessons])
+
+
+def _sentence_targets(lesson: LabelledThreads, evidence: AnswerEvidence) -> Ints:
+    """[SENTENCE_CUES, posts]. The asker's "works for me" settles the question, and another's does not."""
+    _, others, askers = role_members(evidence.turns)
+    return np.where((askers, askers, others), (lesson.settles, lesson.rejects, lesson.settles), UNLABELLED)
 
 
 def _fit_acts(

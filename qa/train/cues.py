@@ -1,21 +1,25 @@
-"""Learn which phrases signal what. Each cue is a ridge regression on a post's phrases."""
+"""Learn which phrases signal what. Most cues are a ridge regression on a post's phrases."""
 
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.sparse import vstack
+from scipy.special import expit
 
-from threadseek.forum.arrays.jit import Bools, Float32s
-from threadseek.forum.arrays.ragged import Values
+from threadseek.forum.arrays.jit import Bools, Float32s, Floats, Ints
+from threadseek.forum.arrays.ragged import Values, log_totals, starts_of
 from threadseek.forum.batch import Batch
 from threadseek.forum.structure import Turns
 from threadseek.forum.text.prose import Prose
 from threadseek.forum.thread import NO_POST
 from threadseek.learning.ridge import fit_ridge
-from threadseek.qa.features.acts import UNLABELLED_CUES
+from threadseek.qa.features.acts import SENTENCE_ODDS, UNLABELLED_CUES
 from threadseek.qa.features.authors import JOINED, AuthorRecords
 from threadseek.qa.features.phrases import Phrasebook, PhraseRows
+from threadseek.qa.train.labelled import UNLABELLED
 
+SENTENCE_PENALTY = 0.1
 UNLABELLED_DAMPING = 2.0
 NEWCOMER_THREADS, REGULAR_THREADS = 3, 20
 LATE_SECONDS = 14 * 86_400
@@ -27,6 +31,30 @@ def fit_cue(rows: PhraseRows, chosen: Bools, targets: Values, damping: float) ->
         return np.zeros(rows.shape[1], np.float32)
     wanted = targets[chosen].astype(np.float32)
     return fit_ridge(rows[chosen], (wanted - wanted.mean())[:, None], damping**2)[:, 0]
+
+
+def fit_sentence_cue(rows: PhraseRows, posts: Ints, labels: Ints) -> Float32s:
+    """The phrases' weights such that a post's odds are the sum of its sentences' odds.
+
+    `rows` are sentences, and `posts` has the post of each. The labels, of posts, do not say which one tells.
+    """
+    weights, chosen = np.zeros(rows.shape[1], np.float32), labels[posts] != UNLABELLED
+    if not chosen.any():
+        return weights
+    used, starts = np.unique(rows[chosen].indices), starts_of(posts[chosen])
+    sentences, wanted = rows[chosen][:, used], labels[posts[chosen]]
+
+    def loss(fitted: Floats) -> tuple[float, Floats]:
+        own = sentences @ fitted + SENTENCE_ODDS
+        odds, pull = log_totals(own, starts), SENTENCE_PENALTY * fitted
+        slopes = (expit(odds) - wanted) * np.exp(own - odds)
+        surprise = (np.logaddexp(0, odds) - wanted * odds)[starts[:-1]].sum()
+        return surprise + pull @ fitted / 2, sentences.T @ slopes + pull
+
+    weights[used] = minimize(
+        loss, np.zeros(len(used)), jac=True, method="L-BFGS-B", options={"maxiter": 40}
+    ).x
+    return weights
 
 
 def fit_unlabelled_cues(book: Phrasebook, forums: Iterable[list[Batch]]) -> Float32s:

@@ -8,7 +8,7 @@ from threadseek.learning.splits import folds
 from threadseek.qa.features.authors import AuthorRecords
 from threadseek.recon.trees import Trees
 
-UNLABELLED = -1
+UNLABELLED, SOLUTION = -1, 2
 
 
 @dataclass(slots=True)
@@ -19,8 +19,10 @@ class LabelledThreads:
     authors: AuthorRecords  # of the whole forum
     accepted: Ints  # [posts] 1 for the reply that the asker marked, 0 for its rivals, else UNLABELLED
     good: Ints  # [posts] 1 or 0 where each reply was graded by itself, else UNLABELLED
+    right: Ints  # [posts] 1 for a right answer, SOLUTION if it is what worked, 0 if neither, or UNLABELLED
     acts: Ints  # [posts] see qa.features.acts, or UNLABELLED
     settles: Ints  # [posts] 1 if it tells that the question is settled, 0 if not, else UNLABELLED
+    rejects: Ints  # [posts] 1 if the asker tells that advice failed, 0 if not, else UNLABELLED
 
 
 def thread_lots(batch: Batch, lots: int, purpose: str) -> Ints:

@@ -67,6 +67,19 @@ def test_a_confirmation_goes_to_the_member_it_names():
     assert (verdicts.shown[0], verdicts.confirmations.tolist()) == (1, [NO_POST, 3, NO_POST, NO_POST])
 
 
+def test_the_confirmed_answer_is_shown_though_the_asker_asks_more():
+    replies = (
+        ADVICE,
+        "cyrus: You can also install the new driver from the support page.",
+        "ann: Thanks cyrus, this works for me. Do you know how I can save the scans as PDF?",
+        "cyrus: Choose PDF in the format menu.",
+        "ann: Thanks, that worked!",
+    )
+    verdicts = judge(thread(*replies, parents=[0, 0, 2, 3, 4]))
+    assert verdicts.shown[0] != 1
+    assert verdicts.confirmations[2] == 3
+
+
 def test_a_later_members_question_has_its_own_answer():
     later = (
         "dan: I have a similar problem. My printer is not found over the network. How can I add it?",
@@ -106,6 +119,27 @@ def test_no_answer_is_shown_rather_than_a_me_too(replies):
 
 def test_the_askers_own_fix_is_the_answer():
     assert outcome("bob: Me too.", "ann: Fixed it by turning off the power saving.") == ("probably solved", 2)
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "I tried a different socket and the error disappeared.",
+        "I tried removing the hub and the problem is gone.",
+        "Changing the user account resolved the issue.",
+    ],
+)
+def test_the_askers_own_fix_counts_after_advice_that_failed(fix):
+    verdicts = judge(
+        thread(ADVICE, "ann: The problem persists.", "bob: Can you post the log?", f"ann: {fix}")
+    )
+    assert (STATE_NAMES[verdicts.states[0]], verdicts.shown[0]) == ("probably solved", 4)
+    assert verdicts.reasons[4] == f"The asker reports that it is solved: “{fix}”"
+
+
+@pytest.mark.parametrize("report", ["It works on my other computer.", "It worked before I moved house."])
+def test_working_elsewhere_solves_nothing(report):
+    assert outcome("bob: Does it happen everywhere?", f"ann: {report}") == ("unanswered", NO_POST)
 
 
 def test_a_confirmation_counts_without_authors():

@@ -91,7 +91,7 @@ def test_training_from_scratch_finds_what_marks_an_answer():
     unlabelled = np.full(len(marks), UNLABELLED)
     made_up = made_up_lessons()
     book = collect_phrases([], [batch, made_up.batch], min_authors=2)
-    lessons = [LabelledThreads(batch, trees, trees, authors, marks, *[unlabelled] * 3), made_up]
+    lessons = [LabelledThreads(batch, trees, trees, authors, marks, *[unlabelled] * 5), made_up]
     model = fit_model(lessons, book, fit_unlabelled_cues(book, [[batch]]), rounds=40)
     assert model.feature_names == load_answer_model().feature_names, "retrain the shipped model"
     assert precision_at_1(model, forum[160:]) > 0.9
