@@ -40,6 +40,7 @@ POST_FEATURES = (
     "has no vector",
 )
 
+PLAINLY_NEARER = 0.3  # a difference of cosines
 CLOSE_BY_ENCODER, CLOSE_BY_FORUM = 0.45, 0.3  # cosines; the second after it is scaled by trust
 SAME_TITLE, WORD_PRESENT, AGREEING = 0.7, 0.3, 0.75
 SHARPNESS, REPLY_SHARPNESS = (
@@ -89,6 +90,10 @@ def describe(search: Search, evidence: CandidateFeatures) -> None:
         linked = evidence.of_posts["links to the post"][rows.posts]
         of_rows["near, and the post is linked to"] = near[rows.owners] * linked
         _store_posts(rows, evidence, of_rows)
+        # A later question is an aside, unless it is plainly the one that the query asks.
+        opening = np.maximum(cosines[name][rows.titles], cosines[name][rows.titles + 1])[rows.owners]
+        asked = of_rows[f"{name} of the question it answers"] > trust * opening + PLAINLY_NEARER
+        evidence.of_posts["about a later question"][rows.posts[asked]] = 0
         places = dict(zip(rows.posts.tolist(), range(len(table)), strict=True))
         evidence.agreement = lambda one, other: (
             one in places and other in places and bool(table[places[one]] @ table[places[other]] >= AGREEING)
